@@ -1,0 +1,159 @@
+//! The command line.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum, ValueHint};
+
+use crate::review::drift::By;
+
+const EXAMPLES: &str = "\
+Examples:
+  driftgate --demo                         look around a built-in session
+  driftgate agent.jsonl                    inspect a log, and follow it as it grows
+  my-agent | driftgate -                   the same, from a pipe
+  driftgate check logs/ -s schemas/        fail a CI job on drift
+  driftgate drift logs/ --by model         see what a model upgrade broke
+  driftgate extract -p '$.arguments.amount' --format csv agent.jsonl
+  driftgate lint schemas/                  find where schemas are too loose
+
+Exit status:
+  0  something was checked, and all of it passed
+  1  a row failed, or a lint rule fired
+  2  it could not run
+  3  nothing failed, but a call is unchecked, a record is damaged, or nothing was checked";
+
+/// Shows which tool calls in an LLM agent's log drifted from their JSON Schema, why, and whether the host ran them anyway.
+#[derive(Debug, Parser)]
+#[command(name = "driftgate", version, after_help = EXAMPLES, args_conflicts_with_subcommands = true, arg_required_else_help = true, max_term_width = 110)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+
+    /// Logs to inspect and follow: files, folders, or - for standard input
+    #[arg(value_name = "LOG", value_hint = ValueHint::AnyPath)]
+    pub logs: Vec<PathBuf>,
+
+    /// Inspect a built-in synthetic session
+    #[arg(long, conflicts_with = "logs")]
+    pub demo: bool,
+
+    /// default, dark, light, high-contrast, colour-blind, none, or a theme file
+    #[arg(long, value_name = "NAME|PATH", env = "DRIFTGATE_THEME")]
+    pub theme: Option<String>,
+
+    #[command(flatten)]
+    pub gate: GateOptions,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    /// Print the verdicts, with no screen
+    #[command(after_help = "Example:\n  driftgate check agent.jsonl --schema tools.json --format junit > report.xml")]
+    Check {
+        #[command(flatten)]
+        input: Input,
+        #[arg(long, value_enum, default_value_t)]
+        format: CheckFormat,
+    },
+    /// Group failures by tool, path and reason
+    #[command(after_help = "Example:\n  driftgate drift logs/ --by model")]
+    Drift {
+        #[command(flatten)]
+        input: Input,
+        #[arg(long, value_enum, default_value_t)]
+        format: PlainFormat,
+        /// Set the rates side by side, largest change first
+        #[arg(long, value_enum)]
+        by: Option<By>,
+    },
+    /// Pull values out of every row with JSONPath
+    #[command(
+        after_help = "Example:\n  driftgate extract -p '$.arguments.amount' -p '$.result' --format csv agent.jsonl"
+    )]
+    Extract {
+        /// A JSONPath (RFC 9535) on the row, its `arguments`, `parameters` and `output`. Repeatable
+        #[arg(short, long = "path", value_name = "JSONPATH", required = true)]
+        paths: Vec<String>,
+        #[command(flatten)]
+        input: Input,
+        #[arg(long, value_enum, default_value_t)]
+        format: ExtractFormat,
+    },
+    /// Say where the schemas in logs or schema files are too loose
+    #[command(after_help = "Example:\n  driftgate lint schemas/ agent.jsonl")]
+    Lint {
+        /// Schema files, logs, or folders of either
+        #[arg(value_name = "PATH", required = true, value_hint = ValueHint::AnyPath)]
+        paths: Vec<PathBuf>,
+        #[command(flatten)]
+        schemas: SchemaOptions,
+        #[arg(long, value_enum, default_value_t)]
+        format: PlainFormat,
+    },
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+    /// Print the man page
+    Man,
+}
+
+#[derive(Debug, Args)]
+pub struct Input {
+    /// Files, folders, or - for standard input
+    #[arg(value_name = "LOG", required = true, value_hint = ValueHint::AnyPath)]
+    pub logs: Vec<PathBuf>,
+
+    #[command(flatten)]
+    pub gate: GateOptions,
+
+    /// Exit with 0 even if some calls have no schema
+    #[arg(long)]
+    pub allow_unchecked: bool,
+}
+
+#[derive(Debug, Args)]
+pub struct GateOptions {
+    #[command(flatten)]
+    pub schemas: SchemaOptions,
+
+    /// Keep only the rows that match, such as 'gate:fail tool:refund_order'
+    #[arg(long, value_name = "FILTER", allow_hyphen_values = true)]
+    pub filter: Option<String>,
+}
+
+#[derive(Debug, Args)]
+pub struct SchemaOptions {
+    /// A schema, a tool list or a folder of them, in JSON or YAML. It wins over the log's. NAME binds it to a tool or an MCP server. Repeatable
+    #[arg(short, long = "schema", value_name = "[NAME=]PATH", value_hint = ValueHint::AnyPath)]
+    pub schemas: Vec<PathBuf>,
+
+    /// The final card's schema
+    #[arg(long, value_name = "PATH", value_hint = ValueHint::FilePath)]
+    pub card: Option<PathBuf>,
+
+    /// Do not assert `format` keywords
+    #[arg(long)]
+    pub no_formats: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, ValueEnum)]
+pub enum CheckFormat {
+    #[default]
+    Text,
+    Jsonl,
+    Junit,
+}
+
+#[derive(Clone, Copy, Debug, Default, ValueEnum)]
+pub enum PlainFormat {
+    #[default]
+    Text,
+    Jsonl,
+}
+
+#[derive(Clone, Copy, Debug, Default, ValueEnum)]
+pub enum ExtractFormat {
+    #[default]
+    Text,
+    Jsonl,
+    Csv,
+}

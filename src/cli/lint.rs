@@ -1,0 +1,87 @@
+//! `lint`, whose paths may be schema files or logs.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::args::{PlainFormat, SchemaOptions};
+use super::commands::{load, print, warn};
+use super::paint;
+use crate::engine::{self, Progress};
+use crate::given::{Given, Spec, has_schema_extension};
+use crate::report;
+use crate::review::catalogue::{Catalogue, Declared};
+use crate::session::Status;
+use crate::source::paths::{files_in, may_be_log};
+
+/// No schema file is larger, and a log of that size should not be parsed whole to find out.
+const MAX_SCHEMA_BYTES: u64 = 16 << 20;
+
+enum Holds {
+    Schemas,
+    Log,
+    /// It is named like a schema file and is neither.
+    Neither(anyhow::Error),
+}
+
+fn classify(path: &Path) -> Holds {
+    if !has_schema_extension(path)
+        || !path.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.len() <= MAX_SCHEMA_BYTES)
+    {
+        return Holds::Log;
+    }
+    let as_log = engine::load(&[path.into()], Arc::default(), false, &Progress::default()).ok();
+    let (is_known, has_rows) = as_log.map_or((false, false), |store| {
+        let store = store.read();
+        (engine::check_known(&store).is_ok(), !store.checks.is_empty())
+    });
+    match (!has_rows).then(|| Given::load_leniently(vec![Spec::schema(path)], true)) {
+        Some(Ok(_)) => Holds::Schemas,
+        Some(Err(error)) if !is_known => Holds::Neither(error),
+        _ => Holds::Log,
+    }
+}
+
+pub fn run(paths: &[PathBuf], options: &SchemaOptions, format: PlainFormat) -> Result<u8> {
+    let (mut specs, mut logs) = (options.specs(), Vec::new());
+    for path in paths {
+        let files = files_in(path).ok();
+        let in_folder = files.is_some();
+        let is_wanted = |file: &PathBuf| !in_folder || has_schema_extension(file) || may_be_log(file);
+        let files: Vec<PathBuf> =
+            files.map_or(vec![path.clone()], |files| files.into_iter().map(|(file, _)| file).collect());
+        for file in files.into_iter().filter(is_wanted) {
+            match classify(&file) {
+                Holds::Schemas => specs.push(Spec::schema(&file)),
+                Holds::Log => logs.push((file, in_folder)),
+                // A folder may hold data too, but a file that does not parse may be a schema with a slip in it.
+                Holds::Neither(_) if in_folder && crate::schema::read_value(&file).is_ok() => {}
+                Holds::Neither(error) => return Err(error),
+            }
+        }
+    }
+    let given = Arc::new(Given::load_leniently(specs, !options.no_formats)?);
+    let shared = load(&logs.iter().map(|(path, _)| path.clone()).collect::<Vec<_>>(), given, false)?;
+    shared.write().sources.iter_mut().zip(&logs).for_each(|(source, (_, in_folder))| source.in_folder = *in_folder);
+    let store = shared.read();
+    if logs.iter().any(|(_, in_folder)| !in_folder) {
+        engine::check_known(&store)?;
+    }
+    warn(report::warnings(&store, false));
+
+    let mut catalogue = Catalogue::new(Declared::in_store(&store));
+    store.rows().for_each(|row| catalogue.add(row));
+    let has_calls = !store.checks.is_empty();
+    print(|out| match format {
+        PlainFormat::Text => report::lint::text(&catalogue, has_calls, out, paint(&io::stdout())),
+        PlainFormat::Jsonl => report::lint::jsonl(&catalogue, has_calls, out),
+    })?;
+    std::mem::forget(shared.clone());
+    Ok(match catalogue.entries.iter().any(|entry| !entry.gaps.is_empty()) {
+        true => 1,
+        false if catalogue.entries.is_empty() || store.count(Status::Damaged) > 0 => 3,
+        false => 0,
+    })
+}

@@ -1,0 +1,92 @@
+//! Turns the command line into settings, runs a command, and gives its exit status.
+
+pub mod args;
+mod commands;
+mod lint;
+
+use std::io::{self, IsTerminal, Write};
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use anyhow::{Result, anyhow, bail};
+use clap::{CommandFactory, Parser};
+
+use crate::given::{Given, Spec};
+use crate::report::Paint;
+use crate::review::filter::Filter;
+use crate::text::did_you_mean;
+use crate::tui;
+use args::{Cli, Command, GateOptions, SchemaOptions};
+
+const COULD_NOT_RUN: u8 = 2;
+
+pub fn main() -> ExitCode {
+    ExitCode::from(run(Cli::parse()).unwrap_or_else(|error| {
+        let paint = paint(&io::stderr());
+        let lines: Vec<String> = format!("{error:#}").lines().map(|line| paint.plain(line).to_string()).collect();
+        _ = writeln!(io::stderr(), "{}: {}", paint.bad("error"), lines.join("\n"));
+        COULD_NOT_RUN
+    }))
+}
+
+fn run(cli: Cli) -> Result<u8> {
+    match cli.command {
+        None => inspect(cli),
+        Some(Command::Check { input, format }) => commands::check(&input, format),
+        Some(Command::Drift { input, format, by }) => commands::drift(&input, format, by),
+        Some(Command::Extract { paths, input, format }) => commands::extract(&input, &paths, format),
+        Some(Command::Lint { paths, schemas, format }) => lint::run(&paths, &schemas, format),
+        Some(Command::Completions { shell }) => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "driftgate", &mut script);
+            commands::print(|out| out.write_all(&script)).map(|_| 0)
+        }
+        Some(Command::Man) => commands::print(|out| clap_mangen::Man::new(Cli::command()).render(out)).map(|_| 0),
+    }
+}
+
+fn inspect(cli: Cli) -> Result<u8> {
+    if cli.logs.is_empty() && !cli.demo {
+        bail!("no log was named. Give a file, a folder or -, or try: driftgate --demo");
+    }
+    // A mistyped command would otherwise be taken for a log that does not exist yet.
+    let command = Cli::command();
+    if let Some(word) =
+        cli.logs.first().filter(|path| !path.exists() && path.extension().is_none()).and_then(|path| path.to_str())
+        && let suggestion = did_you_mean(word, command.get_subcommands().map(clap::Command::get_name))
+        && !suggestion.is_empty()
+    {
+        bail!("`{word}` is not a command or a file.{suggestion} A command comes first, before any option");
+    }
+    let theme = tui::Theme::choose(cli.theme.as_deref(), wants_no_colour())?;
+    let given = cli.gate.schemas.load()?;
+    cli.gate.filter()?;
+    tui::run(tui::Settings { logs: cli.logs, given, theme, filter: cli.gate.filter.unwrap_or_default() })?;
+    Ok(0)
+}
+
+fn wants_no_colour() -> bool {
+    std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty())
+}
+
+fn paint(stream: &impl IsTerminal) -> Paint {
+    Paint { enabled: stream.is_terminal() && !wants_no_colour() }
+}
+
+impl SchemaOptions {
+    fn specs(&self) -> Vec<Spec> {
+        self.schemas.iter().map(|argument| Spec::schema(argument)).chain(self.card.as_deref().map(Spec::card)).collect()
+    }
+
+    fn load(&self) -> Result<Arc<Given>> {
+        Given::load(self.specs(), !self.no_formats).map(Arc::new)
+    }
+}
+
+impl GateOptions {
+    fn filter(&self) -> Result<Filter> {
+        let text = self.filter.as_deref().unwrap_or_default();
+        Filter::parse(text, jiff::Timestamp::now().as_millisecond())
+            .map_err(|mistake| anyhow!("--filter: {}", mistake.pointing_into(text)))
+    }
+}

@@ -1,0 +1,217 @@
+//! Bytes to verdicts. Each worker reads a block and decodes it, links it when its turn comes, and
+//! then judges the new rows. So a block stays in one core's cache, and only linking runs in order.
+
+use std::io::Read;
+use std::thread;
+
+use parking_lot::Mutex;
+
+use super::Shared;
+use crate::formats::{Decoder, Keep, REPEATED_KEYS};
+use crate::json::Memo;
+use crate::parallel::{self, Turns};
+use crate::session::{Docket, Reading};
+use crate::source::paths::reason;
+use crate::source::{Block, Blocks, Framer, Scanner};
+
+/// The shortcuts. No setting changes any row.
+#[derive(Clone, Copy, Debug)]
+pub struct Tuning {
+    pub block_size: usize,
+    pub workers: usize,
+    pub memo: bool,
+}
+
+impl Default for Tuning {
+    fn default() -> Self {
+        Self { block_size: 512 << 10, workers: parallel::workers(), memo: true }
+    }
+}
+
+/// How far one life of one log has been read.
+pub struct Cursor {
+    reading: Reading,
+    framer: Framer,
+    /// The start of a record that has not ended yet.
+    carry: Vec<u8>,
+    /// How long the carry was when it was last found to be unfinished.
+    tried: usize,
+}
+
+impl Cursor {
+    /// `may_repeat` is for a log that may be a rewrite or a copy of one that was read.
+    pub fn new(source: u32, may_repeat: bool) -> Self {
+        Self { reading: Reading::new(source, may_repeat), framer: Framer::default(), carry: Vec::new(), tried: 0 }
+    }
+
+    pub fn source(&self) -> u32 {
+        self.reading.source
+    }
+
+    fn is_at_fresh_line(&self) -> bool {
+        self.carry.is_empty() && self.framer == Framer::default()
+    }
+}
+
+#[derive(Default)]
+struct Worker {
+    buffer: Vec<u8>,
+    scanner: Scanner,
+    decoder: Decoder,
+    docket: Docket,
+}
+
+/// What every worker shares.
+struct Outlet {
+    store: Shared,
+    on_change: Box<dyn Fn() + Send + Sync>,
+}
+
+pub struct Pipeline {
+    outlet: Outlet,
+    block_size: usize,
+    workers: Vec<Worker>,
+}
+
+impl Pipeline {
+    pub fn new(store: Shared, keep: Keep, tuning: Tuning, on_change: impl Fn() + Send + Sync + 'static) -> Self {
+        let worker = |_| {
+            let mut worker = Worker::default();
+            (worker.decoder.keep, worker.scanner.memo) = (keep, tuning.memo.then(|| Memo::new(REPEATED_KEYS)));
+            worker
+        };
+        Self {
+            outlet: Outlet { store, on_change: Box::new(on_change) },
+            block_size: tuning.block_size,
+            workers: (0..tuning.workers.max(1)).map(worker).collect(),
+        }
+    }
+
+    pub fn store(&self) -> &Shared {
+        &self.outlet.store
+    }
+
+    /// Reads text until `reader` has no more. With `eager`, whatever one read gives is shown at once.
+    pub fn read(&mut self, cursor: &mut Cursor, reader: &mut (dyn Read + Send), eager: bool) {
+        let blocks = Mutex::new(Blocks::new(reader, self.block_size, eager));
+        let (turns, outlet) = (Turns::new(&mut *cursor), &self.outlet);
+        let step = |worker: &mut Worker| {
+            let block = blocks.lock().next(&mut worker.buffer);
+            block.map(|block| worker.take(block, &turns, outlet)).is_some()
+        };
+        let run = |worker: &mut Worker| {
+            while step(worker) {}
+            worker.judge_all(outlet);
+        };
+        let [first, helpers @ ..] = &mut self.workers[..] else { return };
+        step(first);
+        thread::scope(|scope| {
+            if !eager && !blocks.lock().finished {
+                helpers.iter_mut().for_each(|helper| _ = parallel::thread().spawn_scoped(scope, || run(helper)));
+            }
+            run(first);
+        });
+        if let Some(error) = blocks.into_inner().error {
+            let why = format!("the rest cannot be read: {}. If it is compressed, it may be cut short", reason(&error));
+            outlet.store.write().report_damage(&cursor.reading, &why);
+            (outlet.on_change)();
+        }
+    }
+
+    /// The log has ended: a record that it left unfinished is damaged, and a stream is cut off.
+    pub fn finish(&mut self, mut cursor: Cursor) {
+        let worker = &mut self.workers[0];
+        let progress = worker.frame_carry(&mut cursor, true);
+        worker.link(&mut cursor, progress, &self.outlet);
+        self.outlet.store.write().finish(&mut cursor.reading);
+        worker.judge_all(&self.outlet);
+    }
+
+    /// Judges whatever rows are waiting, on every core.
+    pub fn judge_waiting(&mut self) {
+        let outlet = &self.outlet;
+        let [first, helpers @ ..] = &mut self.workers[..] else { return };
+        thread::scope(|scope| {
+            helpers
+                .iter_mut()
+                .for_each(|helper| _ = parallel::thread().spawn_scoped(scope, || helper.judge_all(outlet)));
+            first.judge_all(outlet);
+        });
+    }
+}
+
+impl Worker {
+    fn take(&mut self, block: Block, turns: &Turns<&mut Cursor>, outlet: &Outlet) {
+        let mut guess = None;
+        if block.aligned {
+            let (mut framer, decoder) = (Framer::default(), &mut self.decoder);
+            decoder.batch.clear();
+            let progress = framer.run(&self.buffer[..block.length], false, &mut self.scanner, &mut |line, frame| {
+                decoder.frame(line, frame)
+            });
+            guess = Some((framer, progress));
+        }
+        let has_more = turns.take(block.number, |cursor| {
+            let progress = match guess.filter(|_| cursor.is_at_fresh_line()) {
+                Some((framer, progress)) => {
+                    cursor.carry.extend_from_slice(&self.buffer[progress.0..block.length]);
+                    (cursor.framer, cursor.tried) = (framer, cursor.carry.len());
+                    progress
+                }
+                None => {
+                    cursor.carry.extend_from_slice(&self.buffer[..block.length]);
+                    // Trying a long record again only when it has doubled keeps the time linear.
+                    let is_short = cursor.tried < 1 << 20 || cursor.carry.len() > crate::source::MAX_RECORD;
+                    let is_due = is_short
+                        || cursor.carry.len() >= 2 * cursor.tried
+                        || (block.drained
+                            && (block.length == 0 || self.buffer[..block.length].trim_ascii_end().ends_with(b"}")));
+                    if !is_due {
+                        return false;
+                    }
+                    self.frame_carry(cursor, false)
+                }
+            };
+            self.link(cursor, progress, outlet)
+        });
+        self.docket.judge();
+        // Otherwise the verdicts go back with the next block, which saves a wait for the lock.
+        if has_more || block.drained || block.number == 0 {
+            self.judge_all(outlet);
+        }
+    }
+
+    fn frame_carry(&mut self, cursor: &mut Cursor, end: bool) -> (usize, u32) {
+        let decoder = &mut self.decoder;
+        decoder.batch.clear();
+        let progress =
+            cursor.framer.run(&cursor.carry, end, &mut self.scanner, &mut |line, frame| decoder.frame(line, frame));
+        cursor.carry.drain(..progress.0);
+        cursor.carry.shrink_to(2 * cursor.carry.len().max(1 << 19));
+        cursor.tried = cursor.carry.len();
+        progress
+    }
+
+    fn link(&mut self, cursor: &mut Cursor, (bytes, lines): (usize, u32), outlet: &Outlet) -> bool {
+        let mut store = outlet.store.write();
+        store.link(&self.decoder.batch, &mut cursor.reading);
+        store.sources[cursor.source() as usize].is_mid_record = cursor.carry.contains(&b'{');
+        (cursor.reading.offset, cursor.reading.line) =
+            (cursor.reading.offset + bytes as u64, cursor.reading.line.saturating_add(lines));
+        let has_more = store.exchange(&mut self.docket);
+        drop(store);
+        (outlet.on_change)();
+        has_more
+    }
+
+    fn judge_all(&mut self, outlet: &Outlet) {
+        loop {
+            self.docket.judge();
+            outlet.store.write().exchange(&mut self.docket);
+            (outlet.on_change)();
+            if self.docket.is_empty() {
+                return;
+            }
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! Rewrites what Python or JavaScript would accept as the JSON that it means.
+
+use crate::json::quote_into;
+
+/// The text as JSON, and the first thing that was not JSON about it. `None` if nothing was.
+pub(super) fn relax(text: &str) -> Option<(String, &'static str)> {
+    let (mut out, mut first) = (String::with_capacity(text.len()), None);
+    let mut rest = text.trim();
+    while let Some(character) = rest.chars().next() {
+        let (length, liberty) = match character {
+            '"' | '\'' | '“' => string(rest, character, &mut out)?,
+            '/' if rest.starts_with("//") => (rest.find('\n').unwrap_or(rest.len()), Some("a comment")),
+            '/' if rest.starts_with("/*") => (rest.find("*/")? + 2, Some("a comment")),
+            '}' | ']' if out.trim_end().ends_with(',') => {
+                out.truncate(out.trim_end().len() - 1);
+                (0, Some("a trailing comma"))
+            }
+            _ if character.is_alphabetic() || matches!(character, '_' | '$') => word(rest, &mut out),
+            _ => {
+                out.push(character);
+                (character.len_utf8(), None)
+            }
+        };
+        first = first.or(liberty);
+        rest = &rest[length..];
+    }
+    Some((out, first?))
+}
+
+fn word(text: &str, out: &mut String) -> (usize, Option<&'static str>) {
+    let length = text
+        .find(|character: char| !character.is_alphanumeric() && !matches!(character, '_' | '$'))
+        .unwrap_or(text.len());
+    let word = &text[..length];
+    if text[length..].trim_start().starts_with(':') {
+        quote_into(word, out);
+        return (length, Some("keys without quotes"));
+    }
+    let meant = match word {
+        "True" => "true",
+        "False" => "false",
+        "None" => "null",
+        other => other,
+    };
+    out.push_str(meant);
+    (length, (meant != word).then_some("Python's True, False or None"))
+}
+
+fn string(text: &str, quote: char, out: &mut String) -> Option<(usize, Option<&'static str>)> {
+    let (closer, mut liberty) = match quote {
+        '\'' => ('\'', Some("Python's quotes")),
+        '“' => ('”', Some("curly quotes")),
+        _ => ('"', None),
+    };
+    out.push('"');
+    let mut characters = text.char_indices().skip(1);
+    loop {
+        match characters.next()? {
+            (at, character) if character == closer => {
+                out.push('"');
+                return Some((at + character.len_utf8(), liberty));
+            }
+            (_, '\\') => match characters.next()?.1 {
+                escape @ ('"' | '\\' | '/' | 'b' | 'f' | 'n' | 'r' | 't' | 'u') => out.extend(['\\', escape]),
+                'x' if quote == '\'' => out.push_str("\\u00"),
+                other => {
+                    out.push_str(if other == '\'' { "" } else { "\\\\" });
+                    out.push(other);
+                    liberty = liberty.or(Some("a backslash that is not escaped"));
+                }
+            },
+            (_, '"') => out.push_str("\\\""),
+            (_, control @ ..' ') => {
+                out.push_str(&format!("\\u{:04x}", u32::from(control)));
+                liberty = liberty.or(Some("a raw line break or tab in a string"));
+            }
+            (_, character) => out.push(character),
+        }
+    }
+}

@@ -1,0 +1,157 @@
+//! Causes of text that is not one JSON value.
+
+use std::ops::Range;
+
+use super::relaxed::relax;
+use super::{Cause, keeps_its_digits, of_value};
+use crate::gate::{Failure, Judge, Subject, Verdict, failures};
+use crate::json::{Document, Fault, FaultKind, Tape};
+use crate::schema::Role;
+
+/// What was done to the text, and the JSON that it was meant to be if that is certain.
+pub(super) struct Reading {
+    message: String,
+    meant: Option<String>,
+}
+
+type Detector = fn(Subject, Fault) -> Option<Reading>;
+
+pub(super) const TEXT_CAUSES: &[(&str, Detector)] = &[
+    ("empty", empty),
+    ("concatenated", concatenated),
+    ("truncated", truncated),
+    ("almost-json", almost_json),
+    ("prose", prose),
+];
+
+fn cause(kind: &'static str, message: String) -> Cause {
+    let advice = match kind {
+        "truncated" => "Send the whole JSON object again, with shorter values if it is long.",
+        "almost-json" => "Send strict JSON: keys and strings in double quotes; true, false and null in lower case.",
+        _ => "Send exactly one JSON object, with nothing before or after it.",
+    };
+    Cause { kind, path: String::new(), message, advice: advice.into(), explains: vec![0] }
+}
+
+pub(in crate::gate) fn of_text(subject: Subject, fault: Fault, judge: Option<Judge>) -> Verdict {
+    let mut verdict = Verdict::failed(vec![Failure::not_json(subject.text, fault)]);
+    let Some((kind, reading)) = TEXT_CAUSES.iter().find_map(|(kind, detect)| Some((*kind, detect(subject, fault)?)))
+    else {
+        return verdict;
+    };
+    verdict.causes.push(cause(kind, reading.message));
+    if let (Some(judge), Some(meant)) = (judge, reading.meant.and_then(|meant| Document::parse(meant).ok())) {
+        let meant = meant.root();
+        match judge.failures(meant) {
+            _ if !failures::repeated_keys(meant).is_empty() => {}
+            Ok(failures) if failures.is_empty() => {
+                verdict.repair = keeps_its_digits(meant).then(|| meant.to_value().to_string())
+            }
+            Ok(failures) => {
+                let further = of_value(judge, meant, failures);
+                verdict.causes.extend(further.causes.into_iter().map(|cause| Cause { explains: Vec::new(), ..cause }));
+                verdict.repair = further.repair;
+            }
+            Err(_) => {}
+        }
+    }
+    verdict
+}
+
+pub(in crate::gate) fn of_cut_off() -> Verdict {
+    let message = "the token limit cut it off, and the log holds only the part that parsed";
+    let failure = Failure::new(String::new(), "json", message.into(), "must be complete".into());
+    Verdict { causes: vec![cause("truncated", message.into())], ..Verdict::failed(vec![failure]) }
+}
+
+fn empty(subject: Subject, _: Fault) -> Option<Reading> {
+    (subject.text.trim().is_empty() && !subject.cut_off)
+        .then(|| Reading { message: "the text is empty, which is not {}".into(), meant: Some("{}".into()) })
+}
+
+fn concatenated(subject: Subject, _: Fault) -> Option<Reading> {
+    let (mut rest, mut objects) = (subject.text.trim(), Vec::new());
+    while !rest.is_empty() {
+        let length = Tape::default().lex(rest.as_bytes(), None).ok().filter(|_| rest.starts_with('{'))?;
+        objects.push(Document::parse(&rest[..length]).ok()?);
+        rest = rest[length..].trim_start_matches([' ', '\n', '\r', '\t', ',']);
+    }
+    let count = Some(objects.len()).filter(|count| *count > 1)?;
+    // A stream's opening placeholder may be glued to the front.
+    let last = objects.last()?.root();
+    let agree = objects
+        .iter()
+        .all(|object| object.root().members().next().is_none() || object.root().digest() == last.digest());
+    let number = if count == 2 { "two".into() } else { count.to_string() };
+    let message = format!("the text holds {number} {}objects, back to back", if agree { "" } else { "different " });
+    Some(Reading { message, meant: agree.then(|| last.raw().into()) })
+}
+
+fn truncated(subject: Subject, fault: Fault) -> Option<Reading> {
+    let text = subject.text.trim_start();
+    let is_cut =
+        subject.cut_off || (fault.is_incomplete() && (subject.role != Role::Card || text.starts_with(['{', '['])));
+    let place = match fault.kind {
+        _ if text.is_empty() => "before it begins",
+        FaultKind::EndsInString => "inside a string",
+        _ => "before its closing bracket",
+    };
+    is_cut.then(|| Reading { message: format!("the text was cut off: it ends {place}"), meant: None })
+}
+
+fn almost_json(subject: Subject, fault: Fault) -> Option<Reading> {
+    let (whole, rest) = subject.text.split_at_checked(fault.at)?;
+    let (meant, liberty) = match relax(subject.text)
+        .filter(|(meant, _)| meant.starts_with(['{', '[']) && Tape::default().parse(meant).is_ok())
+    {
+        Some(relaxed) => relaxed,
+        None if Tape::default().parse(whole).is_ok()
+            && rest.trim_matches(['}', ']', ';', ',', ' ', '\n']).is_empty() =>
+        {
+            (whole.into(), "a stray bracket or mark after its end")
+        }
+        None if subject.role != Role::Card => {
+            (subject.text[only_object(subject.text)?].into(), "a fence or other text around it")
+        }
+        None => return None,
+    };
+    Some(Reading { message: format!("the text is almost JSON: it has {liberty}"), meant: Some(meant) })
+}
+
+fn prose(subject: Subject, _: Fault) -> Option<Reading> {
+    let (objects, has_broken) = objects_in(subject.text);
+    let place = if subject.text.contains("```") { "a code fence" } else { "a sentence" };
+    let (message, meant) = match &objects[..] {
+        _ if subject.role != Role::Card => return None,
+        _ if has_broken && subject.text.trim_start().starts_with('{') => return None,
+        _ if has_broken => (format!("the card is inside {place}, and is not whole JSON"), None),
+        [] => ("the answer is prose, with no card in it".into(), None),
+        [only] => (format!("the card is inside {place}"), Some(subject.text[only.clone()].into())),
+        several => (format!("the answer is prose with {} JSON objects in it", several.len()), None),
+    };
+    Some(Reading { message, meant })
+}
+
+/// The outermost JSON objects in a text, and whether something else opens as one and is not.
+pub(in crate::gate) fn objects_in(text: &str) -> (Vec<Range<usize>>, bool) {
+    let (mut tape, mut objects, mut has_broken, mut scan) = (Tape::default(), Vec::new(), false, 0);
+    while let Some(start) = memchr::memchr(b'{', &text.as_bytes()[scan..]).map(|found| scan + found) {
+        scan = match tape.lex(&text.as_bytes()[start..], None) {
+            Ok(length) => {
+                objects.push(start..start + length);
+                start + length
+            }
+            Err(fault) => {
+                has_broken |= text[start + 1..].trim_start().starts_with('"');
+                start + fault.at.max(1)
+            }
+        };
+    }
+    (objects, has_broken)
+}
+
+/// The one JSON object in a text, if it has exactly one.
+pub(in crate::gate) fn only_object(text: &str) -> Option<Range<usize>> {
+    let (mut objects, has_broken) = objects_in(text);
+    objects.pop().filter(|_| objects.is_empty() && !has_broken)
+}

@@ -1,0 +1,63 @@
+//! The cause of a call to a tool that does not exist.
+
+use super::{Cause, keeps_its_digits};
+use crate::gate::{Failure, Judge, Subject, Verdict};
+use crate::json::Node;
+use crate::schema::Tool;
+use crate::text::{clip, listed, words};
+
+pub(super) const KIND: &str = "tool-name";
+
+pub(in crate::gate) fn of_unknown_tool(subject: Subject, value: Node, name: &str, known: &[&Tool]) -> Verdict {
+    let name = clip(name, 120);
+    let tools = listed(known.iter().map(|tool| &tool.name), "and");
+    let rule = if known.is_empty() {
+        "must not be sent: no tool is offered".into()
+    } else {
+        format!("must go to a tool that exists: {tools}")
+    };
+    let mut verdict = Verdict::failed(vec![Failure::new(
+        String::new(),
+        "unknownTool",
+        format!("the session has no tool named `{name}`"),
+        rule,
+    )]);
+    if let Some((tool, difference)) = meant(&name, known) {
+        let message = format!("without {difference}, `{name}` is `{}`", tool.name);
+        let advice = format!("The tool's exact name is \"{}\".", tool.name);
+        verdict.causes.push(Cause { kind: KIND, path: String::new(), message, advice, explains: vec![0] });
+        let failures = tool.schema.and_then(|schema| Judge::new(schema, subject).ok()?.failures(value).ok());
+        verdict.repair = (failures.is_some_and(|failures| failures.is_empty()) && keeps_its_digits(value))
+            .then(|| value.to_value().to_string());
+    }
+    verdict
+}
+
+/// The one tool that the name was meant to be, and what stands in the way.
+fn meant<'a>(name: &str, known: &[&'a Tool]) -> Option<(&'a Tool, &'static str)> {
+    let is_name_part = |character: char| character.is_alphanumeric() || matches!(character, '_' | '-');
+    let plain = |name: &str| words(name).concat();
+    let digits = |name: &str| name.chars().filter(char::is_ascii_digit).collect::<String>();
+    let is_prefixed = |long: &str, short: &str| {
+        long.strip_suffix(short)
+            .is_some_and(|prefix| prefix.ends_with(['.', ':', '/', '=', '>', ' ']) || prefix.ends_with("__"))
+    };
+    let is_marked = |tool: &str| {
+        name == tool.repeat(2) || name.split(|character| !is_name_part(character)).any(|part| part == tool)
+    };
+    let tests: [(&'static str, &dyn Fn(&str) -> bool); 5] = [
+        ("the prefix", &|tool| is_prefixed(name, tool)),
+        ("the marker", &is_marked),
+        ("its case and separators", &|tool| plain(name) == plain(tool)),
+        ("the missing prefix", &|tool| is_prefixed(tool, name)),
+        ("the typo", &|tool| {
+            tool.len() > 4
+                && digits(tool) == digits(name)
+                && strsim::damerau_levenshtein(&plain(name), &plain(tool)) <= 1 + usize::from(tool.len() > 15)
+        }),
+    ];
+    let (difference, test) = tests.into_iter().find(|(_, test)| known.iter().any(|tool| test(&tool.name)))?;
+    let mut matching = known.iter().copied().filter(|tool| test(&tool.name));
+    let first = matching.next()?;
+    matching.all(|other| other.name == first.name).then_some((first, difference))
+}

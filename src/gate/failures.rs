@@ -1,0 +1,244 @@
+//! Turns the validator's errors into failures, each at the exact path of the value or key at fault.
+
+use std::sync::Arc;
+
+use hashbrown::HashSet;
+use jsonschema::error::{TypeKind, ValidationErrorKind as Kind};
+use jsonschema::{JsonType, JsonTypeSet, ValidationError};
+use serde_json::Value;
+
+use super::wording::{self, Quoted};
+use crate::json::{Document, Fault, Node, pointer};
+use crate::schema::Schema;
+use crate::text::{clip, hash, listed};
+
+#[derive(Clone, Debug)]
+pub struct Failure {
+    pub path: String,
+    pub reason: &'static str,
+    /// Where the rule is in the schema. `None` if no keyword is at fault.
+    pub schema_path: Option<String>,
+    pub message: String,
+    /// What the value must be, in words that do not repeat what was sent.
+    pub rule: String,
+    /// The path with `*` for each array index, where that differs from it.
+    pub general_path: Option<String>,
+    pub(super) wants: Wants,
+}
+
+/// What would have passed, as far as a cause can use it.
+#[derive(Clone, Debug, Default)]
+pub(super) enum Wants {
+    #[default]
+    Unsaid,
+    Key,
+    NoKey,
+    Types(JsonTypeSet),
+    Options(Arc<Value>),
+    Exactly(Arc<Value>),
+    /// The branches of a union, closest first.
+    Branches(Vec<Branch>),
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Branch {
+    pub number: usize,
+    pub failures: Vec<Failure>,
+    pub fits_type: bool,
+    fits_tag: bool,
+}
+
+impl Failure {
+    pub(super) fn new(path: String, reason: &'static str, message: String, rule: String) -> Self {
+        Self { path, reason, schema_path: None, message, rule, general_path: None, wants: Wants::Unsaid }
+    }
+
+    pub(super) fn not_an_object(value: Node) -> Self {
+        let message = format!("the arguments are {}, not an object", Quoted::new(value.raw()).type_name());
+        let failure = Self::new(String::new(), "type", message, "must be one JSON object".into());
+        Self { wants: Wants::Types(JsonType::Object.into()), ..failure }
+    }
+
+    pub(super) fn not_json(text: &str, fault: Fault) -> Self {
+        let (line, column) = fault.position(text);
+        let message = format!("not JSON at line {line}, column {column}: {}", fault.kind);
+        Self::new(String::new(), "json", message, "must be one JSON object and nothing else".into())
+    }
+
+    /// The path that groups it with its like.
+    pub fn general_path(&self) -> &str {
+        self.general_path.as_deref().unwrap_or(&self.path)
+    }
+
+    /// Whether the key at its path is absent.
+    pub fn is_missing_key(&self) -> bool {
+        matches!(self.reason, "required" | "dependentRequired" | "dependencies")
+    }
+
+    /// Sets [`Self::general_path`] from the value that failed, since a key may be digits too.
+    pub(super) fn generalise(&mut self, root: &Value) {
+        if !self.path.split('/').any(|segment| segment.starts_with(|first: char| first.is_ascii_digit())) {
+            return;
+        }
+        let (mut general, mut value) = (String::new(), root);
+        for segment in pointer::segments(&self.path) {
+            pointer::push(&mut general, if value.is_array() { "*" } else { &segment });
+            value = match value {
+                Value::Array(_) => segment.parse().map_or(&Value::Null, |index: usize| &value[index]),
+                _ => &value[&*segment],
+            };
+        }
+        self.general_path = Some(general);
+    }
+
+    pub(super) fn options(&self) -> &[Value] {
+        match &self.wants {
+            Wants::Options(options) => options.as_array().map_or(&[], Vec::as_slice),
+            Wants::Exactly(only) => std::slice::from_ref(only),
+            _ => &[],
+        }
+    }
+}
+
+pub(super) fn repeated_keys(value: Node) -> Vec<Failure> {
+    let mut failures = Vec::new();
+    value.walk(&mut String::new(), &mut |path, node| {
+        failures.extend(node.repeated_keys().iter().map(|key| {
+            let message =
+                format!("`{}` is sent more than once, and parsers disagree on which value wins", clip(key, 60));
+            Failure::new(pointer::join(path, key), "duplicateKey", message, "must be sent only once".into())
+        }));
+    });
+    let root = value.to_value();
+    failures.iter_mut().for_each(|failure| failure.generalise(&root));
+    failures
+}
+
+/// The failures behind the errors of an invalid value, or why there is none that is certain.
+pub(super) fn explain<'a>(
+    schema: &Schema,
+    errors: impl Iterator<Item = ValidationError<'a>>,
+) -> Result<Vec<Failure>, &'static str> {
+    let mut failures = Vec::new();
+    errors.for_each(|error| add(schema, &error, &mut failures));
+    if failures.len() > 1 {
+        let mut seen = HashSet::with_capacity(failures.len());
+        failures.retain(|failure| seen.insert(hash((&failure.path, failure.reason, &failure.message))));
+    }
+    if failures.is_empty() { Err("a pattern passed its limit of backtracking on this value") } else { Ok(failures) }
+}
+
+fn add(schema: &Schema, error: &ValidationError, out: &mut Vec<Failure>) {
+    let path = error.instance_path().as_str();
+    let schema_path = match schema.shape().has_resources {
+        true => schema.shape().follow(error.evaluation_path().as_str()),
+        false => error.schema_path().to_string(),
+    };
+    let reason = wording::reason(error.kind(), &schema_path);
+    let mut push = |path: String, (message, rule), wants| {
+        out.push(Failure {
+            schema_path: Some(schema_path.clone()),
+            wants,
+            ..Failure::new(path, reason, message, rule)
+        });
+    };
+    let instance = error.instance();
+    let found = Quoted::new(instance.as_str().unwrap_or_default());
+    match error.kind() {
+        Kind::BacktrackLimitExceeded { .. } => {}
+        Kind::Required { property } => {
+            let key = property.as_str().unwrap_or_default();
+            push(
+                pointer::join(path, key),
+                (format!("`{}` is required and missing", clip(key, 60)), "is required".into()),
+                Wants::Key,
+            );
+        }
+        Kind::AdditionalProperties { unexpected } | Kind::UnevaluatedProperties { unexpected } => {
+            unexpected.iter().for_each(|key| push(pointer::join(path, key), wording::extra_key(key), Wants::NoKey));
+        }
+        Kind::FalseSchema
+            if matches!(
+                reason,
+                "additionalProperties" | "unevaluatedProperties" | "properties" | "patternProperties"
+            ) =>
+        {
+            push(path.into(), wording::extra_key(&pointer::last(path)), Wants::NoKey);
+        }
+        Kind::PropertyNames { error: inner } => {
+            let quoted = inner.instance().as_str().unwrap_or_default();
+            let path = Document::parse(quoted).map_or(path.into(), |key| pointer::join(path, &key.root().str()));
+            let (message, rule) = wording::broken_rule(inner.kind(), &Quoted::new(quoted));
+            push(path, (format!("the key {message}"), format!("is a key that {rule}")), Wants::Unsaid);
+        }
+        Kind::AnyOf { context } | Kind::OneOfNotValid { context } => {
+            let mut branches = branches(schema, path, &found, context);
+            let fitting = |test: fn(&Branch) -> bool| branches.iter().filter(|branch| test(branch)).count();
+            if fitting(|branch| branch.fits_type) == 1 || fitting(|branch| branch.fits_type && branch.fits_tag) == 1 {
+                out.append(&mut branches[0].failures);
+            } else if branches.iter().all(|branch| !branch.failures.is_empty()) {
+                push(path.into(), union_wording(path, &found, &branches), Wants::Branches(branches));
+            }
+        }
+        kind => {
+            let wants = match kind {
+                Kind::Type { kind: TypeKind::Single(only) } => Wants::Types((*only).into()),
+                Kind::Type { kind: TypeKind::Multiple(types) } => Wants::Types(*types),
+                Kind::Enum { options } => Wants::Options(options.clone()),
+                Kind::Constant { expected_value } => Wants::Exactly(expected_value.clone()),
+                _ => Wants::Unsaid,
+            };
+            push(path.into(), wording::broken_rule(kind, &found), wants);
+        }
+    }
+}
+
+fn branches(schema: &Schema, path: &str, found: &Quoted, context: &[Vec<ValidationError>]) -> Vec<Branch> {
+    let branch = |(index, errors): (usize, &Vec<ValidationError>)| {
+        let mut failures = Vec::new();
+        errors.iter().for_each(|error| add(schema, error, &mut failures));
+        let refuses_type = |failure: &Failure| match &failure.wants {
+            _ if failure.path != path => false,
+            Wants::Types(_) => true,
+            Wants::Branches(inner) => !inner.iter().any(|branch| branch.fits_type),
+            Wants::Options(_) | Wants::Exactly(_) => {
+                !failure.options().iter().any(|option| JsonType::from(option) == found.json_type())
+            }
+            _ => failure.reason == "falseSchema",
+        };
+        let is_tag = |failure: &Failure| {
+            failure.options().len() == 1 && failure.path != path && pointer::parent(&failure.path) == path
+        };
+        Branch {
+            number: index + 1,
+            fits_type: !failures.iter().any(refuses_type),
+            fits_tag: !failures.iter().any(is_tag),
+            failures,
+        }
+    };
+    let mut branches: Vec<Branch> = context.iter().enumerate().map(branch).collect();
+    branches.sort_by_key(|branch| (!branch.fits_type, !branch.fits_tag, branch.failures.len()));
+    branches
+}
+
+fn union_wording(path: &str, found: &Quoted, branches: &[Branch]) -> (String, String) {
+    let Some((closest, first)) = branches.first().and_then(|closest| Some((closest, closest.failures.first()?))) else {
+        return (format!("{found} fits no alternative"), "must fit one of its alternatives".into());
+    };
+    let is_at_union = |branch: &Branch| branch.failures.iter().all(|failure| failure.path == path);
+    let rule = if branches.iter().all(is_at_union) {
+        let rules = branches.iter().map(|branch| branch.failures[0].rule.trim_start_matches("must "));
+        format!("must {}", listed(rules, "or").replace(", be ", ", ").replace(" or be ", " or "))
+    } else {
+        format!("must fit one of its alternatives; for the closest, {} {}", pointer::shown(&first.path), first.rule)
+    };
+    let count = branches.len();
+    (
+        format!(
+            "{found} fits none of its {count} alternatives. The closest is number {}: {}",
+            closest.number,
+            clip(&first.message, 200)
+        ),
+        rule,
+    )
+}

@@ -1,0 +1,350 @@
+//! A strict JSON lexer that records where each value lies. It keeps what a parser loses:
+//! key order, repeated keys and the digits of numbers.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::Node;
+use crate::text::hash;
+
+pub const MAX_DEPTH: usize = 128;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// What a lookup gives when there is no such value.
+    Missing,
+    Null,
+    Boolean,
+    Number,
+    String,
+    Array,
+    Object,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Token {
+    pub start: u32,
+    pub end: u32,
+    /// The index of the first token after this value and all that it holds.
+    pub next: u32,
+    pub kind: Kind,
+    pub escaped: bool,
+    /// One more than its place in [`Tape::shared`], for a container that the memo knew.
+    pub shared: u16,
+}
+
+/// The tokens of one JSON value. Reusing a tape reuses its memory.
+#[derive(Clone, Debug, Default)]
+pub struct Tape {
+    pub(super) tokens: Vec<Token>,
+    pub(super) shared: Vec<Arc<Known>>,
+    /// Line breaks inside the value.
+    pub line_breaks: u32,
+}
+
+/// A container that was lexed before.
+#[derive(Debug)]
+pub(super) struct Known {
+    bytes: Box<[u8]>,
+    depth: usize,
+    pub tape: Tape,
+    pub hash: u64,
+}
+
+/// Remembers the containers under certain keys. Logs repeat these in record after record, and
+/// comparing bytes is far cheaper than lexing them.
+pub struct Memo {
+    keys: &'static [&'static str],
+    recent: Vec<Vec<Arc<Known>>>,
+}
+
+impl Memo {
+    const KEPT_PER_KEY: usize = 8;
+    const WORTHWHILE_BYTES: usize = 128;
+
+    pub fn new(keys: &'static [&'static str]) -> Self {
+        Self { keys, recent: vec![Vec::new(); keys.len()] }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FaultKind {
+    EndsInString,
+    EndsEarly,
+    Expected(&'static str),
+    TooDeep,
+}
+
+/// Why a text is not JSON, and at which byte.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Fault {
+    pub at: usize,
+    pub kind: FaultKind,
+}
+
+impl Fault {
+    /// Whether more text could still make it JSON.
+    pub fn is_incomplete(self) -> bool {
+        matches!(self.kind, FaultKind::EndsInString | FaultKind::EndsEarly)
+    }
+
+    /// The line and column in `text`, both from 1.
+    pub fn position(self, text: &str) -> (usize, usize) {
+        let before = &text[..text.floor_char_boundary(self.at)];
+        let line_start = before.rfind('\n').map_or(0, |at| at + 1);
+        (before.matches('\n').count() + 1, before[line_start..].chars().count() + 1)
+    }
+}
+
+impl fmt::Display for FaultKind {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::EndsInString => out.write_str("the text ends inside a string"),
+            Self::EndsEarly => out.write_str("the text ends before the value does"),
+            Self::Expected(what) => write!(out, "expected {what}"),
+            Self::TooDeep => write!(out, "it is nested past the limit of {MAX_DEPTH} levels"),
+        }
+    }
+}
+
+impl Tape {
+    /// Lexes the value at the start of `bytes`, and returns where it ends.
+    pub fn lex(&mut self, bytes: &[u8], memo: Option<&mut Memo>) -> Result<usize, Fault> {
+        self.lex_with_depth(bytes, memo).map(|(end, _)| end)
+    }
+
+    /// Lexes a text that must be exactly one value.
+    pub fn parse<'a>(&'a mut self, text: &'a str) -> Result<Node<'a>, Fault> {
+        let end = self.lex(text.as_bytes(), None)?;
+        match text.as_bytes()[end..].iter().position(|byte| !is_space(*byte)) {
+            Some(extra) => Err(Fault { at: end + extra, kind: FaultKind::Expected("the end of the text") }),
+            None => Ok(self.root(text)),
+        }
+    }
+
+    /// Like [`Self::lex`], and returns how deep the value is nested too.
+    pub fn lex_with_depth(&mut self, bytes: &[u8], memo: Option<&mut Memo>) -> Result<(usize, usize), Fault> {
+        self.tokens.clear();
+        self.shared.clear();
+        self.line_breaks = 0;
+        let mut lexer =
+            Lexer { bytes, tape: self, memo, deepest: 0, fault: Fault { at: 0, kind: FaultKind::EndsEarly } };
+        let end = lexer.peek(0).and_then(|(at, first)| lexer.value(at, first, 0));
+        end.map(|end| (end, lexer.deepest)).ok_or(lexer.fault)
+    }
+}
+
+fn is_space(byte: u8) -> bool {
+    matches!(byte, b' ' | b'\n' | b'\r' | b'\t')
+}
+
+/// Each step returns the position after it, or `None` with the reason in `fault`. That keeps
+/// results in registers.
+struct Lexer<'a> {
+    bytes: &'a [u8],
+    tape: &'a mut Tape,
+    memo: Option<&'a mut Memo>,
+    deepest: usize,
+    fault: Fault,
+}
+
+impl Lexer<'_> {
+    #[cold]
+    fn fail<T>(&mut self, at: usize, kind: FaultKind) -> Option<T> {
+        let ended = at >= self.bytes.len() && kind != FaultKind::EndsInString;
+        self.fault = Fault { at: at.min(self.bytes.len()), kind: if ended { FaultKind::EndsEarly } else { kind } };
+        None
+    }
+
+    #[inline(always)]
+    fn push(&mut self, kind: Kind, start: usize, end: usize, escaped: bool) -> Option<usize> {
+        let next = self.tape.tokens.len() as u32 + 1;
+        self.tape.tokens.push(Token { start: start as u32, end: end as u32, next, kind, escaped, shared: 0 });
+        Some(end)
+    }
+
+    /// The next byte that is not white space, and its position.
+    #[inline(always)]
+    fn peek(&mut self, mut at: usize) -> Option<(usize, u8)> {
+        loop {
+            match self.bytes.get(at) {
+                Some(&byte) if byte > b' ' || !is_space(byte) => return Some((at, byte)),
+                Some(&byte) => self.tape.line_breaks += u32::from(byte == b'\n'),
+                None => return self.fail(at, FaultKind::EndsEarly),
+            }
+            at += 1;
+        }
+    }
+
+    #[inline(always)]
+    fn value(&mut self, at: usize, first: u8, depth: usize) -> Option<usize> {
+        match first {
+            b'"' => self.string(at),
+            b'{' | b'[' => self.container(at, first == b'{', depth + 1),
+            b't' => self.word(at, b"true", Kind::Boolean),
+            b'f' => self.word(at, b"false", Kind::Boolean),
+            b'n' => self.word(at, b"null", Kind::Null),
+            b'-' | b'0'..=b'9' => self.number(at),
+            _ => self.fail(at, FaultKind::Expected("a value")),
+        }
+    }
+
+    fn container(&mut self, start: usize, is_object: bool, depth: usize) -> Option<usize> {
+        if depth > MAX_DEPTH {
+            return self.fail(start, FaultKind::TooDeep);
+        }
+        self.deepest = self.deepest.max(depth);
+        let (kind, closer) = if is_object { (Kind::Object, b'}') } else { (Kind::Array, b']') };
+        let index = self.tape.tokens.len();
+        self.push(kind, start, start, false);
+        let (mut at, mut byte) = self.peek(start + 1)?;
+        if byte != closer {
+            loop {
+                let end = if is_object { self.member(at, byte, depth)? } else { self.value(at, byte, depth)? };
+                (at, byte) = self.peek(end)?;
+                match byte {
+                    b',' => (at, byte) = self.peek(at + 1)?,
+                    _ if byte == closer => break,
+                    _ => {
+                        return self
+                            .fail(at, FaultKind::Expected(if is_object { "a comma or }" } else { "a comma or ]" }));
+                    }
+                }
+            }
+        }
+        let next = self.tape.tokens.len() as u32;
+        let token = &mut self.tape.tokens[index];
+        (token.end, token.next) = (at as u32 + 1, next);
+        Some(at + 1)
+    }
+
+    #[inline(always)]
+    fn member(&mut self, key: usize, first: u8, depth: usize) -> Option<usize> {
+        if first != b'"' {
+            return self.fail(key, FaultKind::Expected("a key in double quotes"));
+        }
+        let key_end = self.string(key)?;
+        let (colon, byte) = self.peek(key_end)?;
+        if byte != b':' {
+            return self.fail(colon, FaultKind::Expected("a colon"));
+        }
+        let (at, first) = self.peek(colon + 1)?;
+        if let (b'{' | b'[', Some(memo)) = (first, &self.memo) {
+            let name = &self.bytes[key + 1..key_end - 1];
+            if let Some(end) = memo
+                .keys
+                .iter()
+                .position(|known| known.as_bytes() == name)
+                .and_then(|slot| self.recall(slot, at, depth))
+            {
+                return Some(end);
+            }
+        }
+        self.value(at, first, depth)
+    }
+
+    /// Takes the container at `at` from the memo, learning it first if it is new.
+    #[inline(never)]
+    fn recall(&mut self, slot: usize, at: usize, depth: usize) -> Option<usize> {
+        let rest = &self.bytes[at..];
+        let recent = &mut self.memo.as_mut()?.recent[slot];
+        if let Some(found) = recent.iter().position(|known| rest.starts_with(&known.bytes)) {
+            recent[..=found].rotate_right(1);
+        } else {
+            let mut tape = Tape::default();
+            let (end, depth) =
+                tape.lex_with_depth(rest, None).ok().filter(|(end, _)| *end >= Memo::WORTHWHILE_BYTES)?;
+            recent.truncate(Memo::KEPT_PER_KEY - 1);
+            recent.insert(0, Arc::new(Known { bytes: rest[..end].into(), depth, tape, hash: hash(&rest[..end]) }));
+        }
+        let known = Arc::clone(&recent[0]);
+        let shared = u16::try_from(self.tape.shared.len() + 1).ok().filter(|_| depth + known.depth <= MAX_DEPTH)?;
+        let end = self.push(known.tape.tokens[0].kind, at, at + known.bytes.len(), false);
+        self.tape.tokens.last_mut()?.shared = shared;
+        self.tape.line_breaks += known.tape.line_breaks;
+        self.tape.shared.push(known);
+        end
+    }
+
+    #[inline(always)]
+    fn string(&mut self, start: usize) -> Option<usize> {
+        let mut at = start + 1;
+        let mut escaped = false;
+        loop {
+            at = plain_run(self.bytes, at);
+            match self.bytes.get(at) {
+                Some(b'"') => return self.push(Kind::String, start, at + 1, escaped),
+                Some(b'\\') => (at, escaped) = (self.escape(at)?, true),
+                Some(_) => {
+                    return self
+                        .fail(at, FaultKind::Expected("a closing quote, or an escape for this control character"));
+                }
+                None => return self.fail(at, FaultKind::EndsInString),
+            }
+        }
+    }
+
+    #[inline]
+    fn escape(&mut self, at: usize) -> Option<usize> {
+        match self.bytes.get(at + 1) {
+            Some(b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't') => Some(at + 2),
+            Some(b'u') => {
+                let end =
+                    at + 2 + self.bytes[at + 2..].iter().take(4).take_while(|byte| byte.is_ascii_hexdigit()).count();
+                match end {
+                    _ if end == at + 6 => Some(end),
+                    _ if end == self.bytes.len() => self.fail(end, FaultKind::EndsInString),
+                    _ => self.fail(end, FaultKind::Expected("four hex digits")),
+                }
+            }
+            Some(_) => self.fail(at + 1, FaultKind::Expected("a valid escape after the backslash")),
+            None => self.fail(at + 1, FaultKind::EndsInString),
+        }
+    }
+
+    #[inline(always)]
+    fn word(&mut self, at: usize, word: &[u8], kind: Kind) -> Option<usize> {
+        let rest = &self.bytes[at..];
+        match rest {
+            _ if rest.starts_with(word) => self.push(kind, at, at + word.len(), false),
+            _ if word.starts_with(rest) => self.fail(self.bytes.len(), FaultKind::EndsEarly),
+            _ => self.fail(at, FaultKind::Expected("a value")),
+        }
+    }
+
+    fn number(&mut self, start: usize) -> Option<usize> {
+        let mut at = start + usize::from(self.bytes[start] == b'-');
+        at = if self.bytes.get(at) == Some(&b'0') { at + 1 } else { self.digits(at)? };
+        if self.bytes.get(at) == Some(&b'.') {
+            at = self.digits(at + 1)?;
+        }
+        if matches!(self.bytes.get(at), Some(b'e' | b'E')) {
+            at = self.digits(at + 1 + usize::from(matches!(self.bytes.get(at + 1), Some(b'+' | b'-'))))?;
+        }
+        self.push(Kind::Number, start, at, false)
+    }
+
+    #[inline(always)]
+    fn digits(&mut self, at: usize) -> Option<usize> {
+        match self.bytes[at..].iter().take_while(|byte| byte.is_ascii_digit()).count() {
+            0 => self.fail(at, FaultKind::Expected("a digit")),
+            count => Some(at + count),
+        }
+    }
+}
+
+/// The position of the next quote, backslash or control character, sixteen bytes at a step.
+#[inline(always)]
+pub(super) fn plain_run(bytes: &[u8], mut at: usize) -> usize {
+    use wide::u8x16;
+    while let Some(chunk) = bytes.get(at..).and_then(<[u8]>::first_chunk::<16>) {
+        let chunk = u8x16::from_array(*chunk);
+        let control = chunk.min(u8x16::splat(0x1f)).simd_eq(chunk);
+        let stops = (chunk.simd_eq(u8x16::splat(b'"')) | chunk.simd_eq(u8x16::splat(b'\\')) | control).to_bitmask();
+        if stops != 0 {
+            return at + stops.trailing_zeros() as usize;
+        }
+        at += 16;
+    }
+    at + bytes[at..].iter().take_while(|byte| !matches!(byte, b'"' | b'\\' | ..=0x1f)).count()
+}

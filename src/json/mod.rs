@@ -1,0 +1,17 @@
+//! JSON text as it was logged: spans, outlines, differences and queries.
+
+pub mod diff;
+mod lexer;
+pub mod mask;
+mod node;
+pub mod outline;
+pub mod pointer;
+pub mod query;
+mod value;
+
+pub use lexer::{Fault, FaultKind, Kind, MAX_DEPTH, Memo, Tape};
+pub use node::{Children, Document, Members, Node};
+pub use value::quote_into;
+
+#[cfg(test)]
+mod tests;

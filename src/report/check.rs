@@ -1,0 +1,187 @@
+//! `check` as text, in the manner of a compiler, and as JSON Lines.
+
+use std::fmt::Write;
+use std::io;
+
+use hashbrown::HashMap;
+use unicode_width::UnicodeWidthStr;
+
+use super::{Out, Paint, Selection, end_json_line};
+use crate::formats::event::Outcome;
+use crate::gate::Failure;
+use crate::json::mask::{Reach, masked};
+use crate::json::{Node, Tape, pointer};
+use crate::session::{RowView, Status};
+use crate::text::{clip, counted, grouped, hash, visible};
+
+/// Of each kind, in one row. `--format jsonl` has them all.
+const SHOWN: usize = 12;
+
+pub fn jsonl(selection: &Selection, out: Out) -> io::Result<()> {
+    selection.print(out, |writer, row| {
+        let start = writer.text.len();
+        writer.row(row);
+        end_json_line(&mut writer.text, start);
+    })
+}
+
+/// Something that is said once for each tool, at its first row.
+struct Remark {
+    row: usize,
+    label: &'static str,
+    message: String,
+    count: usize,
+}
+
+#[derive(Default)]
+struct Page {
+    text: String,
+    remarks: HashMap<u64, Remark>,
+    tape: Tape,
+}
+
+impl Page {
+    fn remark(&mut self, row: RowView, label: &'static str, key: u64, message: impl FnOnce() -> String) {
+        self.remarks
+            .entry(hash((row.name(), label, key)))
+            .or_insert_with(|| Remark { row: row.index, label, message: message(), count: 0 })
+            .count += 1;
+    }
+}
+
+/// Prints each failed row, and then the findings and reasons of the others.
+pub fn text(selection: &Selection, out: Out, paint: Paint) -> io::Result<()> {
+    let add = |page: &mut Page, row: RowView| {
+        if row.status().is_failed() {
+            return failed_row(row, paint, &mut page.tape, &mut page.text);
+        }
+        row.findings().for_each(|finding| page.remark(row, finding.code, 0, || finding.message));
+        if row.status() == Status::Unchecked {
+            page.remark(row, "", hash(&row.verdict().undecided), || row.why_unchecked().unwrap_or_default().into());
+            if let Some(reply) =
+                row.reply().filter(|reply| matches!(reply.outcome, Outcome::Error | Outcome::ErrorAsSuccess))
+            {
+                page.remark(row, "host-error", 0, || {
+                    format!("the host answered with an error: {}", excerpt(&reply.text))
+                });
+            }
+        }
+    };
+    let mut remarks: HashMap<u64, Remark> = HashMap::new();
+    selection.fold(add, |page: Page| {
+        page.remarks.into_iter().for_each(|(key, remark)| {
+            _ = remarks.entry(key).and_modify(|known| known.count += remark.count).or_insert(remark)
+        });
+        out.write_all(page.text.as_bytes())
+    })?;
+
+    let mut remarks: Vec<Remark> = remarks.into_values().collect();
+    remarks.sort_by_key(|remark| (remark.row, remark.label));
+    let mut text = String::new();
+    for Remark { row, label, message, count } in remarks {
+        let row = selection.store.row(row);
+        let label = if label.is_empty() { "UNCHECKED".into() } else { format!("warning[{label}]") };
+        _ = writeln!(text, "{} {}: {}", paint.warning(&label), paint.bold(row.name()), paint.plain(&message));
+        let more = if count > 1 { format!(", and {} more", grouped(count - 1)) } else { String::new() };
+        _ = writeln!(text, "  {} {}:{}{more}\n", paint.frame("-->"), paint.plain(&row.source().name), row.line());
+    }
+    for row in
+        selection.store.rows().filter(|row| row.status() == Status::Error).take(selection.store.count(Status::Error))
+    {
+        _ = writeln!(text, "{}: {}", paint.warning("warning"), paint.plain(&excerpt(&row.text())));
+        _ = writeln!(text, "  {} {}:{}\n", paint.frame("-->"), paint.plain(&row.source().name), row.line());
+    }
+    out.write_all(text.as_bytes())
+}
+
+fn excerpt(text: &str) -> String {
+    clip(&masked(&clip(text.trim(), 2000), Reach::Data), 240).into_owned()
+}
+
+pub(super) fn failed_row(row: RowView, paint: Paint, tape: &mut Tape, out: &mut String) {
+    let verdict = row.verdict();
+    let status = if row.status() == Status::Breach { paint.alarm("BREACH") } else { paint.bad("FAIL") };
+    _ = writeln!(out, "{status} {}: {}", paint.bold(&clip(row.name(), 120)), paint.bold(&row.headline(2)));
+    _ = write!(out, "  {} {}:{}", paint.frame("-->"), paint.plain(&row.source().name), row.line());
+    for id in [row.turn_id(), row.call_id()].into_iter().flatten() {
+        _ = write!(out, "  {}", paint.dim(&clip(&id, 80)));
+    }
+    let bar = paint.frame("   |");
+    _ = writeln!(out, "\n{bar}");
+
+    let text = row.text();
+    let judged = verdict.judged(&text);
+    let parsed = tape.parse(judged);
+    for failure in verdict.failures.iter().take(SHOWN) {
+        let (before, culprit, after) = match parsed {
+            Ok(value) => in_value(value, failure),
+            Err(fault) => in_text(judged, fault.at),
+        };
+        let (indent, carets) = (visible(&before).width(), "^".repeat(visible(&culprit).width().max(1)));
+        _ = writeln!(out, "{bar} {}{}{}", paint.plain(&before), paint.plain(&culprit), paint.plain(&after));
+        let said = if failure.reason == "json" { &failure.message } else { &failure.rule };
+        _ = writeln!(
+            out,
+            "{bar} {:indent$}{} {}: {}",
+            "",
+            paint.bad(&carets),
+            paint.bad(failure.reason),
+            paint.plain(said)
+        );
+    }
+    if verdict.failures.len() > SHOWN {
+        _ = writeln!(out, "{bar} … and {}", counted(verdict.failures.len() - SHOWN, "more failure"));
+    }
+    _ = writeln!(out, "{bar}");
+
+    let mut note = |label: &str, code: &str, text: &str| {
+        _ = write!(out, "   {} {}", paint.frame("="), paint.bold(label));
+        _ = if code.is_empty() {
+            writeln!(out, ": {}", paint.plain(text))
+        } else {
+            writeln!(out, "[{code}]: {}", paint.plain(text))
+        };
+    };
+    row.causes().take(SHOWN).for_each(|(cause, line)| note("cause", cause.kind, &line));
+    if let Some(repair) = &verdict.repair {
+        note("passes as", "", &clip(repair, 200));
+    }
+    row.findings().for_each(|finding| note("finding", finding.code, &finding.message));
+    match row.reply() {
+        _ if row.status() == Status::Breach || row.is_card() => {}
+        Some(reply) if reply.outcome == Outcome::Success && row.would_now_be_refused() => {
+            note("host", "", "it ran under the log's schema, and would now be refused")
+        }
+        Some(reply) if reply.outcome == Outcome::Success => {
+            note("host", "", "it ran, but the schema is inferred, which proves no breach")
+        }
+        Some(reply) if reply.outcome == Outcome::Unknown => {
+            note("host", "", &format!("answered, with no success flag: {}", excerpt(&reply.text)))
+        }
+        Some(reply) => note("host", "", format!("refused: {}", excerpt(&reply.text)).trim_end_matches([':', ' '])),
+        None => note("host", "", "no result in the log"),
+    }
+    out.push('\n');
+}
+
+/// A failure's path and value: what comes before the part at fault, that part, and what comes after.
+fn in_value(root: Node, failure: &Failure) -> (String, String, String) {
+    let (path, value) = (clip(pointer::shown(&failure.path), 100).into_owned(), root.at(&failure.path));
+    match failure.reason {
+        _ if !value.exists() => (String::new(), path, String::new()),
+        "additionalProperties" | "unevaluatedProperties" | "duplicateKey" | "propertyNames" => {
+            (String::new(), path, format!(": {}", value.preview()))
+        }
+        _ => (format!("{path}: "), value.preview(), String::new()),
+    }
+}
+
+fn in_text(text: &str, at: usize) -> (String, String, String) {
+    let at = text.floor_char_boundary(at);
+    let (start, next) = (text.floor_char_boundary(at.saturating_sub(50)), text.ceil_char_boundary(at + 1));
+    (
+        format!("{}{}", if start > 0 { "…" } else { "" }, &text[start..at]),
+        text[at..next].into(),
+        clip(&text[next..], 30).into_owned(),
+    )
+}

@@ -1,0 +1,230 @@
+//! The filter language of `/` and `--filter`.
+
+use regex::{Regex, RegexBuilder};
+
+use crate::formats::parse_time;
+use crate::gate::{Gate, causes};
+use crate::json::pointer;
+use crate::json::query::Mistake;
+use crate::session::{Flags, RowView, Status, Store, findings};
+use crate::text::{did_you_mean, listed};
+
+pub const KEYS: &[&str] =
+    &["gate", "tool", "path", "cause", "finding", "session", "model", "since", "failure", "kind", "result", "flipped"];
+
+#[derive(Clone, Debug)]
+enum Test {
+    Text(Regex),
+    /// One of a fixed list of words under a key. Several are left while only a prefix is typed.
+    Word(&'static str, Vec<&'static str>),
+    Tool(String),
+    Session(String),
+    Model(String),
+    Path(String),
+    /// A reason, and a path with `*` for array indexes.
+    Failure(String, String),
+    Since(i64),
+}
+
+/// Terms that must all hold.
+#[derive(Clone, Debug, Default)]
+pub struct Filter {
+    terms: Vec<(bool, Test)>,
+}
+
+impl Filter {
+    /// `now` is in milliseconds since 1970, for terms such as `since:2h`.
+    pub fn parse(text: &str, now: i64) -> Result<Self, Mistake> {
+        let mut terms = Vec::new();
+        for word in split(text)? {
+            let mistake = |offset: usize, message: String| Mistake::at_byte(text, word.start + offset, message);
+            let negated = text[word.start..].starts_with('-') && word.text.len() > 1;
+            let body = &word.text[usize::from(negated)..];
+            let keyed = body.split_once(':').filter(|_| !text[word.start + usize::from(negated)..].starts_with('"'));
+            let test = match keyed.map(|(key, value)| (key.to_lowercase(), value)) {
+                Some((key, "")) if KEYS.contains(&&*key) => continue,
+                Some((key, value)) if let Some(key) = KEYS.iter().find(|known| **known == key) => {
+                    keyed_test(key, value, now)
+                        .map_err(|message| mistake(usize::from(negated) + key.len() + 1, message))?
+                }
+                Some((key, _)) if KEYS.iter().any(|known| strsim::damerau_levenshtein(known, &key) == 1) => {
+                    return Err(mistake(
+                        0,
+                        format!(
+                            "`{key}:` is not a filter.{} Quote it to search for the text",
+                            did_you_mean(&key, KEYS.iter().copied())
+                        ),
+                    ));
+                }
+                _ => Test::Text(
+                    RegexBuilder::new(&regex::escape(body))
+                        .case_insensitive(true)
+                        .build()
+                        .map_err(|_| mistake(0, "this text is too long".into()))?,
+                ),
+            };
+            terms.push((negated, test));
+        }
+        Ok(Self { terms })
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.terms.is_empty()
+    }
+
+    /// Whether it searches outputs, which a command keeps only on request.
+    pub fn reads_text(&self) -> bool {
+        self.terms.iter().any(|(_, test)| matches!(test, Test::Text(_)))
+    }
+
+    /// Settles each name against what the store holds: whole if something has that name, else as a part.
+    pub fn bind(&self, store: &Store) -> Matcher {
+        let is_whole = |(_, test): &(bool, Test)| match test {
+            Test::Tool(name) => store.checks.iter().any(|check| check.name == *name),
+            Test::Model(name) => store.models().contains(name),
+            Test::Session(id) => store.session_ids().any(|known| known == *id),
+            _ => false,
+        };
+        Matcher { filter: self.clone(), whole: self.terms.iter().map(is_whole).collect() }
+    }
+}
+
+struct Word {
+    start: usize,
+    text: String,
+}
+
+/// Splits at spaces outside double quotes. In quotes, a backslash takes the next character as it is.
+fn split(text: &str) -> Result<Vec<Word>, Mistake> {
+    let (mut words, mut quote, mut in_word) = (Vec::<Word>::new(), None, false);
+    let mut characters = text.char_indices();
+    while let Some((at, character)) = characters.next() {
+        if character.is_whitespace() && quote.is_none() {
+            in_word = false;
+            continue;
+        }
+        if !std::mem::replace(&mut in_word, true) {
+            words.push(Word { start: at, text: String::new() });
+        }
+        let literal = match character {
+            '"' => {
+                quote = quote.xor(Some(at));
+                None
+            }
+            '\\' if quote.is_some() => characters.next().map(|(_, next)| next),
+            other => Some(other),
+        };
+        words.last_mut().into_iter().for_each(|word| word.text.extend(literal));
+    }
+    quote.map_or(Ok(words), |at| Err(Mistake::at_byte(text, at, "this quote is not closed")))
+}
+
+/// A term that [`Filter::parse`] reads back as exactly this value.
+pub fn term(key: &str, value: &str) -> String {
+    match value.contains(|character: char| character.is_whitespace() || character == '"') {
+        true => format!("{key}:\"{}\"", value.replace('\\', "\\\\").replace('"', "\\\"")),
+        false => format!("{key}:{value}"),
+    }
+}
+
+fn keyed_test(key: &'static str, value: &str, now: i64) -> Result<Test, String> {
+    let words: Vec<&'static str> = match key {
+        "tool" => return Ok(Test::Tool(value.into())),
+        "session" => return Ok(Test::Session(value.into())),
+        "model" => return Ok(Test::Model(value.into())),
+        "path" => return Ok(Test::Path(format!("/{}", value.trim_matches('/')).trim_end_matches('/').into())),
+        "failure" => {
+            return Ok(value.split_once('@').map_or(Test::Failure(value.into(), "*".into()), |(reason, path)| {
+                Test::Failure(reason.into(), path.into())
+            }));
+        }
+        "since" => {
+            return since(value, now)
+                .map(Test::Since)
+                .ok_or_else(|| "expected a time such as 2027-01-02, 2027-01-02T15:04, 30m, 2h or 7d".into());
+        }
+        "gate" => vec!["pass", "fail", "breach", "unchecked", "damaged", "error"],
+        "cause" => causes::kinds().chain(["any"]).collect(),
+        "finding" => findings::codes().chain(["any"]).collect(),
+        "kind" => vec!["function_call", "mcp_call", "card"],
+        "result" => vec!["success", "error", "unknown", "none"],
+        _ => vec!["yes", "pass", "fail", "unchecked"],
+    };
+    let value = value.to_lowercase();
+    let matching: Vec<_> =
+        words.iter().copied().filter(|word| word.starts_with(&value) && (*word != "any" || value == "any")).collect();
+    match did_you_mean(&value, words.iter().copied()) {
+        _ if !matching.is_empty() => Ok(Test::Word(key, matching)),
+        suggestion if suggestion.is_empty() => Err(format!("`{key}:` takes {}", listed(words, "or"))),
+        suggestion => Err(format!("`{key}:` has no `{value}`.{suggestion}")),
+    }
+}
+
+fn since(value: &str, now: i64) -> Option<i64> {
+    let units = [('s', 1_000), ('m', 60_000), ('h', 3_600_000), ('d', 86_400_000)];
+    let ago = units
+        .iter()
+        .find_map(|(unit, length)| Some(i64::from(value.strip_suffix(*unit)?.parse::<u32>().ok()?) * length));
+    ago.map(|ago| now - ago).or_else(|| parse_time(value))
+}
+
+pub struct Matcher {
+    filter: Filter,
+    whole: Vec<bool>,
+}
+
+impl Matcher {
+    pub fn matches(&self, row: RowView) -> bool {
+        self.filter.terms.iter().zip(&self.whole).all(|((negated, test), whole)| holds(test, *whole, row) != *negated)
+    }
+}
+
+fn holds(test: &Test, whole: bool, row: RowView) -> bool {
+    let is_named = |name: Option<&str>, wanted: &str| {
+        name.is_some_and(|name| if whole { name == wanted } else { name.contains(wanted) })
+    };
+    let failures = || row.verdict().failures.iter();
+    match test {
+        Test::Text(pattern) => has_text(pattern, row),
+        Test::Word(key, words) => words.iter().any(|word| has_word(key, word, row)),
+        Test::Tool(name) => is_named(Some(row.name()), name),
+        Test::Model(name) => is_named(row.model(), name),
+        Test::Session(id) => is_named(row.session_id().as_deref(), id),
+        Test::Path(path) => failures()
+            .any(|failure| pointer::is_within(&failure.path, path) || pointer::is_within(failure.general_path(), path)),
+        Test::Failure(reason, path) => {
+            failures().any(|failure| failure.reason == reason && (path == "*" || failure.general_path() == path))
+        }
+        Test::Since(time) => row.time().is_some_and(|own| own.as_second() >= time.div_euclid(1000)),
+    }
+}
+
+fn has_word(key: &str, word: &str, row: RowView) -> bool {
+    match (key, word) {
+        ("gate", "breach") => row.status() == Status::Breach,
+        ("gate", "damaged" | "error") => row.status().word() == word,
+        ("gate", _) => row.gate().word() == word && !row.status().is_notice(),
+        ("cause", _) => row.verdict().causes.iter().any(|cause| word == "any" || cause.kind == word),
+        ("finding", "any") => row.findings().next().is_some(),
+        ("finding", _) => row.has_finding(word),
+        ("kind", _) => row.role().map(super::record::kind) == Some(word),
+        ("result", _) => row.outcome_word().unwrap_or("none") == word && row.check().is_some() && !row.is_card(),
+        _ => row.has(Flags::FLIPPED) && (word == "yes" || row.gate().word() == word),
+    }
+}
+
+fn has_text(pattern: &Regex, row: RowView) -> bool {
+    let found = |text: Option<std::borrow::Cow<str>>| text.is_some_and(|text| pattern.is_match(&text));
+    // A log may spell é as \u00e9, and the screen shows é.
+    let in_json = |text: &str| {
+        pattern.is_match(text)
+            || (text.contains('\\')
+                && row.value().is_some_and(|value| value.root().descendants().any(|node| found(node.string()))))
+    };
+    pattern.is_match(row.name())
+        || in_json(&row.text())
+        || (row.gate() == Gate::Fail && row.verdict().causes.iter().any(|cause| pattern.is_match(&cause.message)))
+        || found(row.call_id())
+        || found(row.turn_id())
+        || found(row.reply().map(|reply| reply.text))
+}

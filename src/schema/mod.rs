@@ -1,0 +1,148 @@
+//! JSON Schemas: interned, compiled once, navigated, compared and linted. It knows nothing of logs.
+
+mod files;
+mod instance;
+pub mod lint;
+mod rules;
+mod shape;
+mod table;
+
+use std::path::{Path, PathBuf};
+use std::sync::{LazyLock, OnceLock};
+
+use hashbrown::HashMap;
+use jsonschema::error::ValidationErrorKind;
+use jsonschema::{PatternCache, ValidationOptions};
+use parking_lot::Mutex;
+use serde_json::Value;
+
+pub use files::{read_value, text_of};
+pub use instance::{Lexed, with_fuel};
+pub use rules::{first_difference, has_rule};
+pub use shape::{Shape, Sub};
+pub use table::{Role, Table, Tool, tool_key};
+
+use crate::json::{Node, pointer};
+use crate::text::{clip, hash};
+use files::Retriever;
+
+pub type Validator = jsonschema::Validator<Lexed>;
+
+/// A schema lives as long as the process, so that rows can point to it for free. Each distinct one is kept once.
+#[derive(Debug)]
+pub struct Schema {
+    value: Value,
+    /// The file that it came from, which makes other local files reachable by `$ref`.
+    file: Option<PathBuf>,
+    /// Present when it refers to other files: itself, with those under `$defs`.
+    bundle: Option<Value>,
+    retriever: Option<Retriever>,
+    /// Equal for schemas that differ only in annotations and key order.
+    pub rules: u64,
+    shape: OnceLock<Shape>,
+    /// Without and with `format` asserted.
+    validators: [OnceLock<Result<Validator, Unusable>>; 2],
+}
+
+/// Why a schema cannot judge anything.
+#[derive(Clone, Debug)]
+pub struct Unusable {
+    pub path: String,
+    pub why: String,
+}
+
+static INTERNED: LazyLock<Mutex<HashMap<u64, &'static Schema>>> = LazyLock::new(Mutex::default);
+
+impl Schema {
+    pub fn from_log(node: Node) -> &'static Self {
+        INTERNED.lock().entry(node.raw_hash()).or_insert_with(|| Box::leak(Box::new(Self::new(node.to_value()))))
+    }
+
+    pub fn from_file(value: Value, file: &Path) -> &'static Self {
+        let retriever = Retriever::new(file, &value);
+        let mut schema = Self { file: Some(file.into()), retriever: Some(retriever.clone()), ..Self::new(value) };
+        // Compiling is what fetches the files that it refers to.
+        _ = schema.options().build(&schema.value);
+        schema.bundle = retriever.bundle(&schema.value);
+        schema.rules = rules::digest(schema.document());
+        INTERNED
+            .lock()
+            .entry(hash((file, schema.document().to_string())))
+            .or_insert_with(|| Box::leak(Box::new(schema)))
+    }
+
+    fn new(value: Value) -> Self {
+        let rules = rules::digest(&value);
+        Self {
+            value,
+            file: None,
+            bundle: None,
+            retriever: None,
+            rules,
+            shape: OnceLock::new(),
+            validators: Default::default(),
+        }
+    }
+
+    /// What a person reads, and what every schema path points into.
+    pub fn document(&self) -> &Value {
+        self.bundle.as_ref().unwrap_or(&self.value)
+    }
+
+    pub fn file(&self) -> Option<&Path> {
+        self.file.as_deref()
+    }
+
+    /// The other files that it refers to, whether or not they could be read.
+    pub fn referenced_files(&self) -> Vec<PathBuf> {
+        self.retriever.iter().flat_map(Retriever::files).collect()
+    }
+
+    pub fn shape(&self) -> &Shape {
+        self.shape
+            .get_or_init(|| Shape::new(self.document(), self.retriever.iter().flat_map(Retriever::addresses).collect()))
+    }
+
+    pub fn validator(&self, formats: bool) -> Result<&Validator, &Unusable> {
+        self.validators[usize::from(formats)].get_or_init(|| self.compile(formats)).as_ref()
+    }
+
+    fn options(&self) -> ValidationOptions<'static, std::sync::Arc<dyn jsonschema::Retrieve>, Lexed> {
+        static PATTERNS: LazyLock<PatternCache> = LazyLock::new(PatternCache::new);
+        let options = jsonschema::options_for::<Lexed>().with_pattern_cache(PATTERNS.clone());
+        match &self.retriever {
+            Some(retriever) => options.with_base_uri(retriever.base()).with_retriever(retriever.clone()),
+            None => options.offline(),
+        }
+    }
+
+    fn compile(&self, formats: bool) -> Result<Validator, Unusable> {
+        if let Some(unusable) = self.shape().runaway() {
+            return Err(unusable);
+        }
+        self.options().should_validate_formats(formats).build(&self.value).map_err(|error| {
+            let path = error.instance_path().to_string();
+            let said = error.to_string();
+            let why = match error.kind() {
+                ValidationErrorKind::Referencing(_) if self.file.is_none() && said.contains("retriev") => {
+                    format!(
+                        "a $ref points outside the schema, and one from a log may not: {}",
+                        said.split(" is not").next().unwrap_or(&said)
+                    )
+                }
+                ValidationErrorKind::Referencing(_) => format!("a $ref cannot be resolved: {}", clip(&said, 300)),
+                ValidationErrorKind::AnyOf { .. } if path.ends_with("/type") => {
+                    format!(
+                        "the schema is invalid at {path}: {} is not a JSON Schema type",
+                        clip(&error.instance().to_string(), 60)
+                    )
+                }
+                _ => format!("the schema is invalid at {}: {}", pointer::shown(&path), clip(&said, 200)),
+            };
+            Unusable { path, why }
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests;

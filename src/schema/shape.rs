@@ -1,0 +1,314 @@
+//! A schema as a graph of subschemas with each `$ref` resolved: which parts speak of which values.
+
+use std::sync::OnceLock;
+
+use hashbrown::{HashMap, HashSet};
+use jsonschema::{Uri, uri};
+use percent_encoding::percent_decode_str;
+use serde_json::Value;
+use smallvec::SmallVec;
+
+use super::Unusable;
+use super::rules::{HOLD_SCHEMAS, MAP_SCHEMAS, has_rule};
+use crate::json::{Node, pointer};
+
+/// The validator recurses once for each `$ref`, and repeats its work for each way to reach a subschema.
+const MAX_REFS: usize = 10_000;
+const MAX_CHAIN: usize = 200;
+const MAX_EXPANSION: u64 = 100_000;
+
+type Group = SmallVec<[usize; 8]>;
+
+#[derive(Debug, Default)]
+pub struct Sub {
+    pub pointer: String,
+    /// `None` without the keyword.
+    pub properties: Option<Vec<(String, usize)>>,
+    pub required: Vec<String>,
+    /// It refuses keys that it does not declare.
+    pub closed: bool,
+    /// It has a rule for keys that it does not name, as a map does.
+    pub rules_other_keys: bool,
+    /// It has a `$ref` that leads nowhere in the document.
+    pub dangling: bool,
+    /// It lies under `if` or `not`, so it tests a value and does not describe it.
+    pub is_test: bool,
+    /// Subschemas that the same value must fit: `$ref` and `allOf`.
+    pub same: Vec<usize>,
+    /// Subschemas that the same value may have to fit.
+    pub branches: Vec<usize>,
+    tests: Vec<usize>,
+    target: Option<usize>,
+    other_keys: Vec<usize>,
+    prefix: Vec<usize>,
+    pub items: Vec<usize>,
+    /// Every subschema that applies to a value inside this one's.
+    inner: Vec<usize>,
+    group: OnceLock<Vec<usize>>,
+}
+
+impl Sub {
+    pub fn property(&self, name: &str) -> Option<usize> {
+        self.properties.iter().flatten().find(|(known, _)| known == name).map(|(_, sub)| *sub)
+    }
+
+    pub fn keys(&self) -> impl Iterator<Item = &str> {
+        self.properties.iter().flatten().map(|(key, _)| key.as_str())
+    }
+
+    fn in_place(&self) -> impl Iterator<Item = usize> {
+        self.same.iter().chain(&self.branches).chain(&self.tests).copied()
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Shape {
+    pub subs: Vec<Sub>,
+    by_pointer: HashMap<String, usize>,
+    /// Whether it has more than one resource, so that the validator's schema paths are not the document's.
+    pub has_resources: bool,
+    pub has_open_object: bool,
+}
+
+struct Builder<'a> {
+    document: &'a Value,
+    shape: Shape,
+    /// The addresses of bundled files, by pointer.
+    files: HashMap<String, String>,
+    /// Pointers by address, or by `address#anchor`.
+    places: HashMap<String, String>,
+    refs: Vec<(usize, Uri<String>, &'a str)>,
+    /// Before draft 2019-09, a `$ref` hides its siblings.
+    ref_stands_alone: bool,
+}
+
+impl<'a> Builder<'a> {
+    fn add(&mut self, schema: &'a Value, path: String, base: &Uri<String>, is_test: bool) -> usize {
+        let index = self.shape.subs.len();
+        self.shape.subs.push(Sub::default());
+        self.shape.by_pointer.insert(path.clone(), index);
+        let base = self.register(schema, &path, base);
+        let mut sub = Sub { is_test, ..Sub::default() };
+        for (keyword, value) in schema.as_object().into_iter().flatten() {
+            let (keyword, at) = (keyword.as_str(), pointer::join(&path, keyword));
+            let is_test = is_test || matches!(keyword, "if" | "not");
+            let children: Vec<usize> = match value {
+                Value::Object(named) if MAP_SCHEMAS.contains(&keyword) => named
+                    .iter()
+                    .map(|(name, child)| self.add(child, pointer::join(&at, name), &base, is_test))
+                    .collect(),
+                Value::Array(list) if HOLD_SCHEMAS.contains(&keyword) => list
+                    .iter()
+                    .enumerate()
+                    .map(|(place, child)| self.add(child, format!("{at}/{place}"), &base, is_test))
+                    .collect(),
+                _ if HOLD_SCHEMAS.contains(&keyword) => vec![self.add(value, at, &base, is_test)],
+                _ => Vec::new(),
+            };
+            match (keyword, value) {
+                ("$ref", Value::String(target)) => self.refs.push((index, base.clone(), target)),
+                ("$dynamicRef" | "$recursiveRef", _) => sub.rules_other_keys = true,
+                ("required", Value::Array(names)) => {
+                    sub.required = names.iter().filter_map(Value::as_str).map(String::from).collect()
+                }
+                ("allOf", _) => sub.same.extend(children),
+                ("anyOf" | "oneOf" | "then" | "else" | "dependentSchemas" | "dependencies", _) => {
+                    sub.branches.extend(children)
+                }
+                ("if" | "not", _) => sub.tests.extend(children),
+                ("$defs" | "definitions", _) => {}
+                _ => add_inner(&mut sub, keyword, value, children),
+            }
+        }
+        self.shape.subs[index] = Sub { pointer: path, ..sub };
+        index
+    }
+
+    /// Notes the names by which a `$ref` can reach this subschema, and returns its base address.
+    fn register(&mut self, schema: &Value, path: &str, base: &Uri<String>) -> Uri<String> {
+        let mut base = base.clone();
+        let id = schema["$id"].as_str().filter(|_| !(self.ref_stands_alone && schema["$ref"].is_string()));
+        for address in self.files.get(path).map(String::as_str).into_iter().chain(id) {
+            let (resource, anchor) = address.split_once('#').unwrap_or((address, ""));
+            if let (false, Ok(resolved)) = (resource.is_empty(), uri::resolve_against(&base.borrow(), resource)) {
+                base = resolved;
+                self.places.entry(base.to_string()).or_insert_with(|| path.into());
+                self.shape.has_resources |= !path.is_empty();
+            }
+            self.places.insert(format!("{base}#{anchor}"), path.into());
+        }
+        for anchor in ["$anchor", "$dynamicAnchor"].iter().filter_map(|keyword| schema[keyword].as_str()) {
+            self.places.insert(format!("{base}#{anchor}"), path.into());
+        }
+        base
+    }
+
+    fn resolve(&mut self, base: &Uri<String>, reference: &str) -> Option<usize> {
+        let (resource, fragment) = reference.split_once('#').unwrap_or((reference, ""));
+        let address =
+            if resource.is_empty() { base.clone() } else { uri::resolve_against(&base.borrow(), resource).ok()? };
+        let fragment = percent_decode_str(fragment).decode_utf8_lossy();
+        let path = match fragment.chars().next() {
+            None | Some('/') => format!("{}{fragment}", self.places.get(address.as_str())?),
+            Some(_) => self.places.get(&format!("{address}#{fragment}"))?.clone(),
+        };
+        let known = self.shape.by_pointer.get(&path).copied();
+        known.or_else(|| Some(self.add(self.document.pointer(&path)?, path, &address, false)))
+    }
+}
+
+fn add_inner(sub: &mut Sub, keyword: &str, value: &Value, children: Vec<usize>) {
+    sub.inner.extend(&children);
+    match (keyword, value) {
+        ("properties", Value::Object(named)) => sub.properties = Some(named.keys().cloned().zip(children).collect()),
+        ("additionalProperties" | "unevaluatedProperties", Value::Bool(false)) => sub.closed = true,
+        ("additionalProperties" | "unevaluatedProperties", _) => {
+            sub.rules_other_keys |= has_rule(value);
+            sub.other_keys.extend(children);
+        }
+        ("patternProperties" | "propertyNames", _) => sub.rules_other_keys = true,
+        ("prefixItems" | "items", Value::Array(_)) => sub.prefix = children,
+        ("items" | "additionalItems" | "unevaluatedItems", _) => sub.items.extend(children),
+        _ => {}
+    }
+}
+
+impl Shape {
+    pub(super) fn new(document: &Value, files: HashMap<String, String>) -> Self {
+        let base = uri::from_str("json-schema:///").expect("the address is fixed and valid");
+        let ref_stands_alone = document["$schema"].as_str().is_some_and(|draft| draft.contains("draft-0"));
+        let places = HashMap::from([(base.to_string(), String::new())]);
+        let mut builder =
+            Builder { document, shape: Self::default(), files, places, refs: Vec::new(), ref_stands_alone };
+        builder.add(document, String::new(), &base, false);
+        while let Some((index, base, reference)) = builder.refs.pop() {
+            let target = builder.resolve(&base, reference);
+            let sub = &mut builder.shape.subs[index];
+            sub.same.extend(target);
+            (sub.target, sub.dangling) = (target, target.is_none() && !reference.contains("//json-schema.org/"));
+            sub.rules_other_keys |= target.is_none();
+        }
+        let mut shape = builder.shape;
+        shape.has_open_object = shape.subs.iter().any(|sub| sub.properties.is_some() && !sub.closed);
+        shape
+    }
+
+    pub fn at_pointer(&self, path: &str) -> Option<&Sub> {
+        self.by_pointer.get(path).map(|index| &self.subs[*index])
+    }
+
+    /// `start` and all that can be reached from it by `next`.
+    pub fn closure<I: IntoIterator<Item = usize>>(start: usize, next: impl Fn(usize) -> I) -> Vec<usize> {
+        let (mut found, mut seen, mut done) = (vec![start], HashSet::<usize>::from_iter([start]), 0);
+        while let Some(&sub) = found.get(done) {
+            found.extend(next(sub).into_iter().filter(|next| seen.insert(*next)));
+            done += 1;
+        }
+        found
+    }
+
+    /// A subschema and all that may describe the same value.
+    pub fn group(&self, sub: usize) -> &[usize] {
+        let next = |sub: usize| self.subs[sub].same.iter().chain(&self.subs[sub].branches).copied();
+        self.subs[sub].group.get_or_init(|| Self::closure(sub, next))
+    }
+
+    fn step<'a, I: IntoIterator<Item = usize>>(&'a self, group: &[usize], children: impl Fn(&'a Sub) -> I) -> Group {
+        let mut next = Group::new();
+        for child in group.iter().flat_map(|sub| children(&self.subs[*sub])) {
+            if !next.contains(&child) {
+                next.extend_from_slice(self.group(child));
+            }
+        }
+        next
+    }
+
+    fn member(&self, group: &[usize], key: &str) -> Group {
+        self.step(group, |sub| sub.property(key).or(sub.other_keys.first().copied()))
+    }
+
+    fn element(&self, group: &[usize], index: usize) -> Group {
+        self.step(group, |sub| sub.prefix.get(index).or(sub.items.first()).copied())
+    }
+
+    /// The subschemas that may describe the value at `path`.
+    pub fn describing(&self, path: &str) -> impl Iterator<Item = &Sub> + Clone + use<'_> {
+        let group = pointer::segments(path).fold(Group::from(self.group(0)), |group, segment| {
+            let elements = segment.parse().map(|index| self.element(&group, index)).unwrap_or_default();
+            if elements.is_empty() { self.member(&group, &segment) } else { elements }
+        });
+        group.into_iter().map(|sub| &self.subs[sub])
+    }
+
+    /// Calls `visit` for each value that the schema describes, with the subschemas that may describe it.
+    pub fn walk<'a>(&self, value: Node<'a>, visit: &mut impl FnMut(&[usize], Node<'a>)) {
+        self.walk_from(self.group(0), value, visit);
+    }
+
+    fn walk_from<'a>(&self, group: &[usize], value: Node<'a>, visit: &mut impl FnMut(&[usize], Node<'a>)) {
+        if group.is_empty() {
+            return;
+        }
+        visit(group, value);
+        for (key, member) in value.members() {
+            self.walk_from(&self.member(group, &key.str()), member, visit);
+        }
+        for (index, element) in value.elements().enumerate() {
+            self.walk_from(&self.element(group, index), element, visit);
+        }
+    }
+
+    /// The keys of `object` that pass only because nothing in `group` speaks of them.
+    pub fn undeclared<'a>(&self, group: &[usize], object: Node<'a>) -> impl Iterator<Item = (Node<'a>, Node<'a>)> {
+        let subs = || group.iter().map(|sub| &self.subs[*sub]);
+        let is_open = object.is_object()
+            && subs().any(|sub| sub.properties.is_some() && !sub.closed)
+            && !subs().any(|sub| sub.rules_other_keys);
+        let is_named = move |key: &str| {
+            subs().any(|sub| sub.property(key).is_some() || sub.required.iter().any(|name| name == key))
+        };
+        object.members().take_while(move |_| is_open).filter(move |(key, _)| !is_named(&key.str()))
+    }
+
+    /// The document's pointer for a path that passes through `$ref`s.
+    pub fn follow(&self, evaluation_path: &str) -> String {
+        pointer::segments(evaluation_path).fold(String::new(), |path, segment| {
+            match self.at_pointer(&path).and_then(|sub| sub.target).filter(|_| segment == "$ref") {
+                Some(target) => self.subs[target].pointer.clone(),
+                None => pointer::join(&path, &segment),
+            }
+        })
+    }
+
+    /// Why validating with this schema would never end, or not soon.
+    pub(super) fn runaway(&self) -> Option<Unusable> {
+        if self.subs.iter().filter(|sub| sub.target.is_some()).count() > MAX_REFS {
+            return Some(Unusable {
+                path: String::new(),
+                why: format!("the schema has more than the limit of {MAX_REFS} $refs"),
+            });
+        }
+        let reachable = Self::closure(0, |sub| self.subs[sub].in_place().chain(self.subs[sub].inner.iter().copied()));
+        let mut sizes = vec![None; self.subs.len()];
+        reachable.into_iter().find_map(|sub| self.expansion(sub, 0, &mut sizes).err())
+    }
+
+    /// How many subschemas one value meets through `sub`. `Some(0)` in `sizes` marks those being counted.
+    fn expansion(&self, sub: usize, chain: usize, sizes: &mut [Option<u64>]) -> Result<u64, Unusable> {
+        let path = &self.subs[sub].pointer;
+        let unusable =
+            |why: &str| Err(Unusable { path: path.clone(), why: format!("{why} at {}", pointer::shown(path)) });
+        match sizes[sub] {
+            Some(0) => return unusable("the schema has a $ref loop"),
+            Some(size) => return Ok(size),
+            None if chain > MAX_CHAIN => return unusable("the schema passes the limit on a chain of $refs"),
+            None => sizes[sub] = Some(0),
+        }
+        let mut size = 1;
+        for next in self.subs[sub].in_place() {
+            size += self.expansion(next, chain + 1, sizes)?;
+        }
+        sizes[sub] = Some(size);
+        if size > MAX_EXPANSION { unusable("the schema's $refs multiply past the limit") } else { Ok(size) }
+    }
+}

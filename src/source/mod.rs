@@ -1,0 +1,16 @@
+//! Opens, decompresses and follows logs, and cuts their bytes into records. It knows no API.
+
+mod blocks;
+pub mod follow;
+mod framer;
+mod open;
+pub mod paths;
+mod skip;
+pub mod watch;
+
+pub use blocks::{Block, Blocks};
+pub use framer::{Damage, Frame, Framer, MAX_RECORD, Scanner};
+pub use open::{decoded, is_appendable, read_again};
+
+#[cfg(test)]
+mod tests;
