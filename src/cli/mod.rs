@@ -61,8 +61,7 @@ fn inspect(cli: Cli) -> Result<u8> {
     let theme = tui::Theme::choose(cli.theme.as_deref(), wants_no_colour())?;
     let given = cli.gate.schemas.load()?;
     cli.gate.filter()?;
-    tui::run(tui::Settings { logs: cli.logs, given, theme, filter: cli.gate.filter.unwrap_or_default() })?;
-    Ok(0)
+    tui::run(tui::Settings { logs: cli.logs, given, theme, filter: cli.gate.filter.unwrap_or_default() })
 }
 
 fn wants_no_colour() -> bool {

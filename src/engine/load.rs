@@ -27,7 +27,7 @@ pub(super) fn unreadable(path: &Path, error: &io::Error) -> anyhow::Error {
     )
 }
 
-pub(super) fn name_of(path: &Path) -> String {
+pub fn name_of(path: &Path) -> String {
     if is_standard_input(path) { "stdin".into() } else { path.display().to_string() }
 }
 

@@ -23,7 +23,9 @@ pub(super) fn decode(out: &mut Decoder, record: &Record) -> bool {
         }
         // Items of other kinds hold commands and their outputs, which are data.
         _ => {
-            return (record.kind.ends_with("_call") || record.kind == "command_execution" || record.kind == "reasoning")
+            return (record.kind.ends_with("_call")
+                || record.kind == "command_execution"
+                || record.kind == "reasoning")
                 && node.get("turn_id").is_set();
         }
     }

@@ -70,6 +70,15 @@ impl Failure {
         self.general_path.as_deref().unwrap_or(&self.path)
     }
 
+    /// What to say after its path and reason, where a cause has already named the value.
+    pub fn brief(&self) -> &str {
+        match self.reason {
+            "json" | "unknownTool" => &self.message,
+            _ if self.is_missing_key() => "missing",
+            _ => self.rule.strip_prefix("is ").unwrap_or(&self.rule),
+        }
+    }
+
     /// Whether the key at its path is absent.
     pub fn is_missing_key(&self) -> bool {
         matches!(self.reason, "required" | "dependentRequired" | "dependencies")

@@ -73,6 +73,17 @@ impl Outline {
         pointer::join(&self.pointer(parent), &self.key(line).string().unwrap_or_else(index))
     }
 
+    /// Calls `visit` with the pointer and first line of the value at `line`, and of each inside it.
+    pub fn walk(&self, line: usize, path: &mut String, visit: &mut impl FnMut(&str, usize)) {
+        visit(path, line);
+        let length = path.len();
+        for (index, child) in self.children(line).enumerate() {
+            pointer::push(path, &self.key(child).string().unwrap_or_else(|| index.to_string().into()));
+            self.walk(child, path, visit);
+            path.truncate(length);
+        }
+    }
+
     /// The line of the value at `path`, or else `Err` with that of the deepest value on the way to it.
     pub fn find(&self, path: &str) -> Result<usize, usize> {
         pointer::segments(path).try_fold(0, |line, segment| {

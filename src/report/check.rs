@@ -9,8 +9,8 @@ use unicode_width::UnicodeWidthStr;
 use super::{Out, Paint, Selection, end_json_line};
 use crate::formats::event::Outcome;
 use crate::gate::Failure;
-use crate::json::mask::{Reach, masked};
 use crate::json::{Node, Tape, pointer};
+use crate::review::host::{self, excerpt};
 use crate::session::{RowView, Status};
 use crate::text::{clip, counted, grouped, hash, visible};
 
@@ -94,10 +94,6 @@ pub fn text(selection: &Selection, out: Out, paint: Paint) -> io::Result<()> {
     out.write_all(text.as_bytes())
 }
 
-fn excerpt(text: &str) -> String {
-    clip(&masked(&clip(text.trim(), 2000), Reach::Data), 240).into_owned()
-}
-
 pub(super) fn failed_row(row: RowView, paint: Paint, tape: &mut Tape, out: &mut String) {
     let verdict = row.verdict();
     let status = if row.status() == Status::Breach { paint.alarm("BREACH") } else { paint.bad("FAIL") };
@@ -119,14 +115,14 @@ pub(super) fn failed_row(row: RowView, paint: Paint, tape: &mut Tape, out: &mut 
         };
         let (indent, carets) = (visible(&before).width(), "^".repeat(visible(&culprit).width().max(1)));
         _ = writeln!(out, "{bar} {}{}{}", paint.plain(&before), paint.plain(&culprit), paint.plain(&after));
-        let said = if failure.reason == "json" { &failure.message } else { &failure.rule };
+
         _ = writeln!(
             out,
             "{bar} {:indent$}{} {}: {}",
             "",
             paint.bad(&carets),
             paint.bad(failure.reason),
-            paint.plain(said)
+            paint.plain(failure.brief())
         );
     }
     if verdict.failures.len() > SHOWN {
@@ -147,19 +143,8 @@ pub(super) fn failed_row(row: RowView, paint: Paint, tape: &mut Tape, out: &mut 
         note("passes as", "", &clip(repair, 200));
     }
     row.findings().for_each(|finding| note("finding", finding.code, &finding.message));
-    match row.reply() {
-        _ if row.status() == Status::Breach || row.is_card() => {}
-        Some(reply) if reply.outcome == Outcome::Success && row.would_now_be_refused() => {
-            note("host", "", "it ran under the log's schema, and would now be refused")
-        }
-        Some(reply) if reply.outcome == Outcome::Success => {
-            note("host", "", "it ran, but the schema is inferred, which proves no breach")
-        }
-        Some(reply) if reply.outcome == Outcome::Unknown => {
-            note("host", "", &format!("answered, with no success flag: {}", excerpt(&reply.text)))
-        }
-        Some(reply) => note("host", "", format!("refused: {}", excerpt(&reply.text)).trim_end_matches([':', ' '])),
-        None => note("host", "", "no result in the log"),
+    if row.status() != Status::Breach && !row.is_card() {
+        note("host", "", &host::answer(row));
     }
     out.push('\n');
 }

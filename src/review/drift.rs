@@ -42,7 +42,8 @@ pub struct Group {
     pub buckets: [usize; BUCKETS],
     /// Its count and the tool's rows, under each of [`Drift::keys`].
     pub split: Vec<(usize, usize)>,
-    last_row: usize,
+    /// The last row that has it.
+    pub last_row: usize,
 }
 
 impl Group {

@@ -3,5 +3,6 @@
 pub mod catalogue;
 pub mod drift;
 pub mod filter;
+pub mod host;
 pub mod record;
 pub mod retry;

@@ -193,6 +193,11 @@ impl Shape {
         shape
     }
 
+    /// Whether a reference in it may lead to something that is not in the document.
+    pub fn leads_outside(&self) -> bool {
+        self.subs.iter().any(|sub| sub.dangling)
+    }
+
     pub fn at_pointer(&self, path: &str) -> Option<&Sub> {
         self.by_pointer.get(path).map(|index| &self.subs[*index])
     }

@@ -64,6 +64,12 @@ pub struct Check {
     gate_cursor: usize,
 }
 
+impl Check {
+    pub fn has_passed(&self) -> bool {
+        !self.examples.is_empty()
+    }
+}
+
 /// A table of tools, and whether it is all that a request offered.
 #[derive(Clone, Copy, Debug)]
 pub struct Declaration {

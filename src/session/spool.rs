@@ -108,9 +108,20 @@ impl Spool {
         }
     }
 
+    /// At most `limit` bytes from the start of a text.
+    pub fn start(&self, text: Text, limit: u32) -> Cow<'_, str> {
+        match self.chunks.get(text.chunk as usize) {
+            Some(Chunk::Disk(_)) => self.get(Text { length: text.length.min(limit), ..text }),
+            _ => match self.get(text) {
+                Cow::Borrowed(whole) => whole[..whole.floor_char_boundary(limit as usize)].into(),
+                owned => owned,
+            },
+        }
+    }
+
     fn read(&self, offset: u64, length: usize) -> io::Result<String> {
         let mut bytes = vec![0; length];
         self.file.as_ref().ok_or(io::ErrorKind::NotFound)?.read_exact_at(offset, &mut bytes)?;
-        String::from_utf8(bytes).map_err(io::Error::other)
+        Ok(String::from_utf8(bytes).unwrap_or_else(|cut| String::from_utf8_lossy(cut.as_bytes()).into_owned()))
     }
 }

@@ -50,15 +50,14 @@ impl<'a> RowView<'a> {
         self.row.flags.intersects(flags)
     }
 
-    /// Changes whenever anything that is shown of the row itself does.
+    /// Changes whenever the row's text or verdict does.
     pub fn stamp(self) -> impl std::hash::Hash {
         (
             self.index,
             self.row.version,
-            self.row.flags.bits(),
-            self.row.status as u8,
-            self.outcome(),
-            self.turn().map(|turn| turn.has_ended),
+            self.has(Flags::JUDGED),
+            self.has(Flags::REJUDGING),
+            std::ptr::from_ref(self.verdict()).addr(),
         )
     }
 
@@ -142,6 +141,11 @@ impl<'a> RowView<'a> {
     /// The arguments or the answer as logged, or a notice's message.
     pub fn text(self) -> Cow<'a, str> {
         self.store.spool.get(self.row.text)
+    }
+
+    /// Enough of [`Self::text`] for a summary, however long that is.
+    pub fn text_start(self) -> Cow<'a, str> {
+        self.store.spool.start(self.row.text, 8192)
     }
 
     /// The part of [`Self::text`] that was judged, if it is JSON.

@@ -1,0 +1,28 @@
+//! What the host answered, in words.
+
+use crate::formats::event::Outcome;
+use crate::gate::Gate;
+use crate::json::mask::{Reach, masked};
+use crate::session::{RowView, Status};
+use crate::text::clip;
+
+/// The start of an output or an error, with credentials masked.
+pub fn excerpt(text: &str) -> String {
+    clip(&masked(&clip(text.trim(), 4000), Reach::Data), 240).into_owned()
+}
+
+pub fn answer(row: RowView) -> String {
+    let Some(reply) = row.reply() else { return "gave no result that the log shows".into() };
+    let is_failed = row.gate() == Gate::Fail;
+    let what = match reply.outcome {
+        Outcome::Success if row.status() == Status::Breach => "ran it anyway",
+        Outcome::Success if row.would_now_be_refused() => "ran it under the log's schema; it would now be refused",
+        Outcome::Success if is_failed => "ran it, but the schema is inferred, which proves no breach",
+        Outcome::Success => "ran it",
+        Outcome::Error if is_failed => "refused",
+        Outcome::Error => "reported an error",
+        Outcome::ErrorAsSuccess => "returned an error as a success",
+        Outcome::Unknown => "answered, with no success flag",
+    };
+    if reply.text.trim().is_empty() { what.into() } else { format!("{what}: {}", excerpt(&reply.text)) }
+}

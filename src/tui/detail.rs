@@ -1,0 +1,251 @@
+//! The three linked panes: a value, its schema, and what is wrong.
+
+use super::app::Focus;
+use super::pane::{Body, Pane, Tree};
+use super::styled::{Styled, text_lines};
+use super::theme::Ink;
+use crate::gate::{Failure, Gate};
+use crate::json::{Document, pointer};
+use crate::review::catalogue::Entry;
+use crate::review::host;
+use crate::schema::Schema;
+use crate::session::{Flags, RowView, Status};
+use crate::text::{clip, counted, grouped};
+
+/// Notes on more causes or failures than this would only slow the pane.
+const NOTED: usize = 1000;
+
+/// Where a note points, in the value and in the schema.
+#[derive(Clone, Debug, Default)]
+struct Link {
+    value: Option<String>,
+    rule: Option<String>,
+}
+
+pub struct Detail {
+    /// What it was made from. A change calls for a new one.
+    pub stamp: u64,
+    /// The same, leaving out what only the notes show.
+    pub core_stamp: u64,
+    pub value: Pane,
+    pub schema: Pane,
+    pub notes: Pane,
+    links: Vec<Link>,
+    judged_by: Option<&'static Schema>,
+}
+
+#[derive(Default)]
+struct Notes {
+    lines: Vec<Styled>,
+    links: Vec<Link>,
+}
+
+impl Notes {
+    fn link(&mut self, line: Styled, link: Link) {
+        self.lines.push(line);
+        self.links.push(link);
+    }
+
+    fn say(&mut self, glyph: &str, ink: Ink, label: &str, text: &str) {
+        self.link(Styled::of(ink, format!("{glyph} {label}")).then(Ink::Text, text).hanging(2), Link::default());
+    }
+
+    fn failure(&mut self, failure: &Failure, indent: usize) {
+        let path = format!("{}✗ {} ", " ".repeat(indent), pointer::shown(&failure.path));
+        let said = if indent > 0 { failure.brief() } else { &failure.message };
+        let line = Styled::of(Ink::Fail, path).then(Ink::Literal, failure.reason).then(Ink::Dim, format!(": {said}"));
+        self.link(line.hanging(indent + 2), link_of(failure));
+    }
+
+    fn more(&mut self, count: usize, noun: &str) {
+        if count > NOTED {
+            self.say(
+                "…",
+                Ink::Dim,
+                &format!("and {} more {noun}. `check --format jsonl` lists them all", grouped(count - NOTED)),
+                "",
+            );
+        }
+    }
+}
+
+fn link_of(failure: &Failure) -> Link {
+    Link { value: Some(failure.path.clone()), rule: failure.schema_path.clone() }
+}
+
+fn schema_pane<'a>(schema: &Schema, marks: impl Iterator<Item = &'a str>) -> Pane {
+    match Document::parse(schema.document().to_string()) {
+        Ok(document) => Pane::new(Body::Tree(Box::new(Tree::new(document, true, marks.map(|path| (path, false)))))),
+        Err(fault) => Pane::of_message(format!("It cannot be shown: {}.", fault.kind)),
+    }
+}
+
+impl Detail {
+    pub fn of_row(row: RowView, stamp: u64) -> Self {
+        let failures = &row.verdict().failures;
+        let schema = match row.schema() {
+            Some(schema) => schema_pane(schema, failures.iter().filter_map(|failure| failure.schema_path.as_deref())),
+            None if row.has(Flags::UNKNOWN_TOOL) => {
+                Pane::of_message("The session has no tool of this name, so there is no schema.")
+            }
+            None if row.status().is_notice() => Pane::of_message(""),
+            None => Pane::of_message("No schema."),
+        };
+        Self::new(stamp, value_pane(row), schema, notes_on(row), row.schema())
+    }
+
+    pub fn of_entry(entry: &Entry, has_calls: bool, stamp: u64) -> Self {
+        let mut notes = Notes::default();
+        for (gap, used) in &entry.gaps {
+            let link = Link { value: None, rule: Some(gap.path.clone()) };
+            let usage = if has_calls { format!(" · used by {}", counted(*used, "call")) } else { String::new() };
+            notes.link(
+                Styled::of(Ink::Warning, format!("◆ {} ", gap.rule))
+                    .then(Ink::Text, &gap.message)
+                    .then(Ink::Dim, usage)
+                    .hanging(2),
+                link.clone(),
+            );
+            notes.link(Styled::of(Ink::Pass, "  fix ").then(Ink::Dim, &gap.fix).hanging(6), link);
+        }
+        if entry.gaps.is_empty() {
+            notes.say("✓", Ink::Pass, "Tight. ", "No lint rule fires.");
+        }
+        Self::new(
+            stamp,
+            Pane::of_message(""),
+            schema_pane(entry.schema, entry.gaps.iter().map(|(gap, _)| &*gap.path)),
+            notes,
+            Some(entry.schema),
+        )
+    }
+
+    fn new(stamp: u64, value: Pane, schema: Pane, notes: Notes, judged_by: Option<&'static Schema>) -> Self {
+        let mut detail = Self {
+            stamp,
+            core_stamp: stamp,
+            value,
+            schema,
+            notes: Pane::of_lines(notes.lines),
+            links: notes.links,
+            judged_by,
+        };
+        detail.follow(Focus::Notes);
+        detail
+    }
+
+    /// Keeps the reader's place when the same row only gains a result or a finding.
+    pub fn continuing(self, old: Self) -> Self {
+        if self.core_stamp != old.core_stamp {
+            return self;
+        }
+        let cursor = super::pane::Cursor {
+            at: old.notes.cursor.at.min(self.notes.length().saturating_sub(1)),
+            ..old.notes.cursor
+        };
+        Self { value: old.value, schema: old.schema, notes: Pane { cursor, ..self.notes }, ..self }
+    }
+
+    pub fn pane(&mut self, focus: Focus) -> Option<&mut Pane> {
+        match focus {
+            Focus::List => None,
+            Focus::Value => Some(&mut self.value),
+            Focus::Schema => Some(&mut self.schema),
+            Focus::Notes => Some(&mut self.notes),
+        }
+    }
+
+    /// Points the first note that is about this failure.
+    pub fn choose(&mut self, failure: &Failure) {
+        let is_it = |link: &Link| link.value.as_ref() == Some(&failure.path) && link.rule == failure.schema_path;
+        self.notes.cursor.at = self.links.iter().position(is_it).unwrap_or(0);
+        self.follow(Focus::Notes);
+    }
+
+    /// Brings the other panes along after the cursor has moved in one.
+    pub fn follow(&mut self, moved: Focus) {
+        match moved {
+            Focus::Notes => {
+                let link = self.links.get(self.notes.cursor.at).cloned().unwrap_or_default();
+                self.value.link_to(link.value.as_deref());
+                self.schema.link_to(link.rule.as_deref());
+            }
+            Focus::Value if let Some(path) = self.value.path() => {
+                let note = self.links.iter().position(|link| link.value.as_ref() == Some(&path));
+                let described = || {
+                    let subs = self.judged_by?.shape().describing(&path);
+                    // Behind a `$ref` is where the rules are.
+                    subs.clone().find(|sub| sub.same.is_empty()).or(subs.last()).map(|sub| sub.pointer.clone())
+                };
+                let rule = note.and_then(|note| self.links[note].rule.clone()).or_else(described);
+                self.schema.link_to(rule.as_deref());
+                self.notes.cursor.at = note.unwrap_or(self.notes.cursor.at);
+                self.value.is_linked = true;
+            }
+            _ => {}
+        }
+    }
+}
+
+fn value_pane(row: RowView) -> Pane {
+    let (text, verdict) = (row.text(), row.verdict());
+    let judged = verdict.judged(&text);
+    match Document::parse(judged) {
+        _ if row.status().is_notice() => Pane::of_message(""),
+        _ if row.has(Flags::ARRIVING) => Pane::of_message("The arguments are still arriving."),
+        Ok(document) if !row.has(Flags::FREE_TEXT) => {
+            let marks = verdict.failures.iter().map(|failure| (&*failure.path, failure.is_missing_key()));
+            Pane::new(Body::Tree(Box::new(Tree::new(document, false, marks))))
+        }
+        parsed => {
+            let (lines, at_fault) =
+                text_lines(judged, Ink::Text, parsed.err().filter(|_| row.gate() == Gate::Fail).map(|fault| fault.at));
+            let mut pane = Pane::of_lines(lines);
+            pane.cursor.jump(at_fault);
+            pane
+        }
+    }
+}
+
+fn notes_on(row: RowView) -> Notes {
+    let (mut notes, verdict) = (Notes::default(), row.verdict());
+    match row.status() {
+        Status::Damaged => notes.say("■", Ink::Warning, "This record was skipped: ", &row.text()),
+        Status::Error => notes.say("■", Ink::Warning, "", &host::excerpt(&row.text())),
+        Status::Pass => notes.say("✓", Ink::Pass, "None. ", "It passes the gate."),
+        Status::Fail | Status::Breach => {}
+        _ => notes.say("?", Ink::Unchecked, "Not checked: ", &row.why_unchecked().unwrap_or_default()),
+    }
+    let mut explained = vec![false; verdict.failures.len()];
+    verdict.causes.iter().flat_map(|cause| &cause.explains).for_each(|failure| explained[*failure] = true);
+    for (cause, line) in row.causes().take(NOTED) {
+        let failures = cause.explains.iter().map(|failure| &verdict.failures[*failure]);
+        let own = failures.clone().find(|failure| failure.path == cause.path).or(failures.clone().next_back());
+        let link = own.map_or_else(|| Link { value: Some(cause.path.clone()), rule: None }, link_of);
+        notes.link(
+            Styled::of(Ink::Fail, "● ").then(Ink::Title, line).then(Ink::Dim, format!("  {}", cause.kind)).hanging(2),
+            link,
+        );
+        failures.take(NOTED).for_each(|failure| notes.failure(failure, 2));
+    }
+    notes.more(verdict.causes.len(), "causes");
+    let others = verdict.failures.iter().zip(explained).filter(|(_, explained)| !explained);
+    others.clone().take(NOTED).for_each(|(failure, _)| notes.failure(failure, 0));
+    notes.more(others.count(), "failures");
+
+    if row.check().is_some() && !row.is_card() {
+        let (glyph, ink) = if row.status() == Status::Breach { ("▲", Ink::Fail) } else { ("↳", Ink::Accent) };
+        let is_waiting = row.outcome().is_none() && !row.turn_has_ended();
+        notes.say(glyph, ink, "Host ", &if is_waiting { "has not answered yet".into() } else { host::answer(row) });
+    }
+    for finding in row.findings().filter(|finding| finding.code != "breach") {
+        notes.say("◆", Ink::Warning, &format!("{} ", finding.code), &finding.message);
+    }
+    if let Some(repair) = &verdict.repair {
+        notes.link(
+            Styled::of(Ink::Pass, "✓ Would pass as ").then(Ink::Dim, clip(repair, 160)).hanging(2),
+            Link::default(),
+        );
+    }
+    notes
+}

@@ -1,0 +1,127 @@
+//! What the inspector does to the world: the clipboard, new files and the editor.
+
+use std::fs::OpenOptions;
+use std::io::{self, IsTerminal, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use anyhow::{Result, anyhow, bail};
+use crossterm::clipboard::CopyToClipboard;
+
+use super::jobs::{Job, Slot};
+use super::sheets::copy::Offer;
+use crate::given::Spec;
+use crate::json::mask::MASK;
+use crate::schema::Schema;
+use crate::source::paths::reason;
+
+pub enum Effect {
+    /// A job, with its ticket.
+    Run(u64, Job),
+    Cancel(Slot),
+    Copy(Offer),
+    Save(Offer),
+    Edit(Edit),
+    Quit,
+}
+
+pub struct Edit {
+    pub name: String,
+    pub is_card: bool,
+    pub schema: &'static Schema,
+}
+
+fn mask_note(offer: &Offer) -> &'static str {
+    if offer.text.contains(MASK) { ", with credentials masked" } else { "" }
+}
+
+/// The terminal does not say whether it took the text, so the message offers another way.
+pub fn copy(offer: &Offer) -> Result<String> {
+    crossterm::execute!(io::stdout(), CopyToClipboard::to_clipboard_from(&offer.text))?;
+    Ok(format!("Copied the {}{}. If your terminal blocks that, s saves it", offer.name, mask_note(offer)))
+}
+
+pub fn save(offer: &Offer) -> Result<String> {
+    let extension = if offer.text.starts_with(['{', '[']) { "json" } else { "txt" };
+    let path = create(&format!("driftgate-{}", offer.name), extension, &offer.text)?;
+    Ok(format!("Saved the {} to {}{}", offer.name, path.display(), mask_note(offer)))
+}
+
+/// Writes a new file in the current folder that only its owner can read. It never replaces one.
+fn create(stem: &str, extension: &str, text: &str) -> Result<PathBuf> {
+    // A tool's name comes from the log, and may be anything.
+    let stem: String = stem
+        .chars()
+        .take(64)
+        .map(|character| if character.is_ascii_alphanumeric() || character == '-' { character } else { '_' })
+        .collect();
+    let stem = Some(stem.trim_start_matches('-')).filter(|stem| !stem.is_empty()).unwrap_or("tool");
+    let mut options = OpenOptions::new();
+    options.write(true).create_new(true);
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    let mut number = 1;
+    loop {
+        let path = PathBuf::from(if number == 1 {
+            format!("{stem}.{extension}")
+        } else {
+            format!("{stem}-{number}.{extension}")
+        });
+        let written = options.open(&path).and_then(|mut file| {
+            writeln!(file, "{}", text.trim_end_matches('\n')).inspect_err(|_| _ = std::fs::remove_file(&path))
+        });
+        match written {
+            Ok(()) => return Ok(path),
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => number += 1,
+            Err(error) => bail!(
+                "Cannot save {}: {}. Free some space, or start in a folder that you can write to",
+                path.display(),
+                reason(&error)
+            ),
+        }
+    }
+}
+
+impl Edit {
+    /// The file to edit. A schema from the log is first saved to one, which must then be watched.
+    pub fn file(&self) -> Result<(PathBuf, Option<Spec>)> {
+        if let Some(file) = self.schema.file() {
+            return Ok((file.into(), None));
+        }
+        let path = create(&self.name, "schema.json", &format!("{:#}", self.schema.document()))?;
+        // As a file it could read other files, which a log must not be able to bring about.
+        if self.schema.shape().leads_outside() {
+            bail!(
+                "Saved {}, but it refers to something outside itself. Read it, then give it with --schema",
+                path.display()
+            );
+        }
+        let spec = Spec { name: (!self.is_card).then(|| self.name.clone()), path: path.clone(), is_card: self.is_card };
+        Ok((path, Some(spec)))
+    }
+}
+
+pub fn run_editor(file: &Path) -> Result<()> {
+    let editor = ["EDITOR", "VISUAL"]
+        .iter()
+        .filter_map(|name| std::env::var(name).ok())
+        .find(|editor| !editor.trim().is_empty());
+    let editor = editor.unwrap_or_else(|| if cfg!(windows) { "notepad".into() } else { "vi".into() });
+    let words = shell_words::split(&editor).map_err(|error| anyhow!("$EDITOR cannot be read: {error}"))?;
+    let (program, arguments) = words.split_first().ok_or_else(|| anyhow!("$EDITOR names no program"))?;
+    // When the log is on standard input, the editor must get the terminal instead.
+    let input = if io::stdin().is_terminal() {
+        Stdio::inherit()
+    } else {
+        std::fs::File::open("/dev/tty").map_or(Stdio::null(), Stdio::from)
+    };
+    match Command::new(program).args(arguments).arg(file).stdin(input).status() {
+        Ok(status) if status.success() => Ok(()),
+        Ok(status) => bail!("{program} ended with {status}. {} is still watched", file.display()),
+        Err(error) => bail!(
+            "Cannot run {program}: {}. Set $EDITOR, or edit {} elsewhere: it is watched",
+            reason(&error),
+            file.display()
+        ),
+    }
+}

@@ -1,0 +1,148 @@
+//! Work on many rows. It runs beside the screen, and holds the store for a millisecond at a time.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, Instant};
+
+use super::sheets::{self, Content, Request};
+use crate::engine::Shared;
+use crate::review::catalogue::{Catalogue, Declared};
+use crate::review::drift::{By, Drift, Tally};
+use crate::review::filter::Filter;
+use crate::session::RowView;
+
+/// A kind of job. One of each runs at a time, and a newer one replaces it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Slot {
+    Filter,
+    Drift,
+    Catalogue,
+    Sheet,
+}
+
+impl Slot {
+    pub const COUNT: usize = Self::Sheet as usize + 1;
+}
+
+pub enum Job {
+    Filter(Filter, Range<usize>),
+    Drift(Option<By>, Filter),
+    Catalogue,
+    Sheet(Request),
+}
+
+pub enum Product {
+    /// The matches among a range of rows.
+    Matches(Range<usize>, Vec<u32>),
+    Drift(Drift),
+    Catalogue(Catalogue),
+    Sheet(Content),
+}
+
+/// What a job has to say so far.
+pub struct Report {
+    pub slot: Slot,
+    pub ticket: u64,
+    /// `None` when it has ended.
+    pub progress: Option<f64>,
+    pub product: Option<Product>,
+}
+
+/// A job's hold on the world.
+pub struct Runner<'a> {
+    pub store: &'a Shared,
+    pub slot: Slot,
+    pub ticket: u64,
+    /// The ticket of the job that is wanted in this slot.
+    pub wanted: &'a AtomicU64,
+    pub send: &'a dyn Fn(Report),
+}
+
+impl Job {
+    pub fn slot(&self) -> Slot {
+        match self {
+            Self::Filter(..) => Slot::Filter,
+            Self::Drift(..) => Slot::Drift,
+            Self::Catalogue => Slot::Catalogue,
+            Self::Sheet(_) => Slot::Sheet,
+        }
+    }
+}
+
+impl Runner<'_> {
+    pub fn run(&self, job: Job) {
+        if let Some(product) = self.produce(job) {
+            (self.send)(Report { slot: self.slot, ticket: self.ticket, progress: None, product: Some(product) });
+        }
+    }
+
+    fn produce(&self, job: Job) -> Option<Product> {
+        let length = self.store.read().len();
+        Some(match job {
+            Job::Filter(filter, range) => {
+                let matcher = filter.bind(&self.store.read());
+                let take = |(start, rows): &mut (usize, Vec<u32>), end| {
+                    Product::Matches(std::mem::replace(start, end)..end, std::mem::take(rows))
+                };
+                let mut found = (range.start, Vec::new());
+                let add = |(_, rows): &mut (usize, Vec<u32>), row: RowView| {
+                    rows.extend(matcher.matches(row).then_some(row.index as u32))
+                };
+                self.scan(range.clone(), &mut found, add, |found, done| Some(take(found, range.start + done)))?;
+                take(&mut found, range.end)
+            }
+            Job::Drift(by, filter) => {
+                let (matcher, mut tally) = (filter.bind(&self.store.read()), Tally::new(by, length));
+                self.scan(
+                    0..length,
+                    &mut tally,
+                    |tally, row| matcher.matches(row).then(|| tally.add(row)).unwrap_or_default(),
+                    |_, _| None,
+                )?;
+                Product::Drift(tally.finish())
+            }
+            Job::Catalogue => {
+                let declared = Declared::in_store(&self.store.read());
+                let mut catalogue = Catalogue::new(declared);
+                self.scan(0..length, &mut catalogue, Catalogue::add, |_, _| None)?;
+                Product::Catalogue(catalogue)
+            }
+            Job::Sheet(request) => Product::Sheet(sheets::fill(request, self)?),
+        })
+    }
+
+    /// Gives each row to `add`. Now and then it reports progress, with what `interim` makes of the
+    /// rows done so far. `None` means that the job was replaced.
+    pub fn scan<T>(
+        &self,
+        mut rows: impl ExactSizeIterator<Item = usize>,
+        state: &mut T,
+        add: impl Fn(&mut T, RowView),
+        interim: impl Fn(&mut T, usize) -> Option<Product>,
+    ) -> Option<()> {
+        const HOLD: Duration = Duration::from_micros(700);
+        const BETWEEN_REPORTS: Duration = Duration::from_millis(40);
+        let (total, mut report_at) = (rows.len(), Instant::now() + BETWEEN_REPORTS / 8);
+        while rows.len() > 0 {
+            if self.wanted.load(Ordering::Relaxed) != self.ticket {
+                return None;
+            }
+            let (store, since) = (self.store.read(), Instant::now());
+            while rows.len() > 0 && since.elapsed() < HOLD {
+                rows.by_ref().take(8).for_each(|index| add(state, store.row(index)));
+            }
+            drop(store);
+            if Instant::now() > report_at && rows.len() > 0 {
+                let done = total - rows.len();
+                (self.send)(Report {
+                    slot: self.slot,
+                    ticket: self.ticket,
+                    progress: Some(done as f64 / total as f64),
+                    product: interim(state, done),
+                });
+                report_at = Instant::now() + BETWEEN_REPORTS;
+            }
+        }
+        Some(())
+    }
+}

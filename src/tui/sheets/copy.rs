@@ -1,0 +1,42 @@
+//! The menu of what can be copied or saved.
+
+use super::{Kind, Sheet};
+use crate::json::mask::{Reach, masked};
+use crate::review::record::Writer;
+use crate::review::retry::tool_result;
+use crate::session::RowView;
+use crate::text::clip;
+use crate::tui::pane::Pane;
+use crate::tui::styled::Styled;
+use crate::tui::theme::Ink;
+
+#[derive(Clone, Debug)]
+pub struct Offer {
+    pub name: &'static str,
+    pub text: String,
+}
+
+/// `path` is that of the value under the cursor.
+pub fn menu(row: RowView, path: Option<String>) -> Sheet {
+    let mut record = Writer::default();
+    record.some_of(row, &["call_id", "check", "schema", "execute", "pass", "fail"]);
+    let offers = [
+        (if row.is_card() { "card" } else { "arguments" }, Some(row.text().into_owned())),
+        ("path", path.filter(|path| !path.is_empty())),
+        ("gate record", Some(record.text)),
+        ("tool_result", tool_result(row).map(|result| result.to_string())),
+        ("repair", row.verdict().repair.clone()),
+    ];
+    let offers: Vec<Offer> = offers
+        .into_iter()
+        .filter_map(|(name, text)| Some(Offer { name, text: masked(&text?, Reach::Data).into_owned() }))
+        .collect();
+    let line = |(index, offer): (usize, &Offer)| {
+        Styled::of(Ink::Accent, format!("{} ", index + 1))
+            .then(Ink::Title, format!("{:<12}", offer.name))
+            .then(Ink::Dim, clip(&offer.text, 400))
+            .hanging(14)
+    };
+    let pane = Pane::of_lines(offers.iter().enumerate().map(line).collect());
+    Sheet::new(Kind::Copy(offers), "Copy or save", pane)
+}

@@ -1,0 +1,144 @@
+//! What a row or a schema can be compared with, and the comparison.
+
+use super::{Content, Extras};
+use crate::gate::Gate;
+use crate::json::diff::{Diff, features, likeness};
+use crate::json::outline::Outline;
+use crate::json::{Document, quote_into};
+use crate::review::catalogue::{Catalogue, Entry};
+use crate::schema::Schema;
+use crate::session::RowView;
+use crate::text::counted;
+use crate::tui::jobs::Runner;
+use crate::tui::pane::{Body, Pane};
+
+/// The most similar call is looked for among this many on each side of the row.
+const NEIGHBOURS: usize = 5000;
+
+#[derive(Clone, Debug)]
+pub enum Against {
+    Marked { row: usize, other: usize },
+    Similar(usize),
+    Repair(usize),
+    Schemas(&'static str, [(String, &'static Schema); 2]),
+}
+
+impl Against {
+    pub fn label(&self) -> &'static str {
+        match self {
+            Self::Marked { .. } => "marked row",
+            Self::Similar(_) => "similar pass",
+            Self::Repair(_) => "repair",
+            Self::Schemas(label, _) => label,
+        }
+    }
+
+    pub fn for_row(row: RowView, marked: Option<usize>) -> Vec<Self> {
+        let Some(check) = row.check() else { return Vec::new() };
+        let mut choices: Vec<Self> = marked
+            .filter(|other| *other != row.index)
+            .map(|other| Self::Marked { row: row.index, other })
+            .into_iter()
+            .collect();
+        choices.extend(check.has_passed().then_some(Self::Similar(row.index)));
+        choices.extend(row.verdict().repair.as_ref().map(|_| Self::Repair(row.index)));
+        if let Some(logged) = row.logged_schema() {
+            let copy = row
+                .given_schema()
+                .map(|given| [("the log's".into(), logged), (row.schema_origin().unwrap_or_default(), given)]);
+            choices.extend(copy.map(|sides| Self::Schemas("schema copy", sides)));
+            let declared = row
+                .store
+                .declarations
+                .iter()
+                .flat_map(|declaration| &declaration.table.tools)
+                .filter(|tool| tool.name == check.name);
+            let mut versions = declared
+                .filter_map(|tool| tool.schema)
+                .chain(row.store.cards.iter().map(|(card, _)| *card).filter(|_| row.is_card()));
+            let other = row.schema_before().or_else(|| versions.find(|other| other.rules != logged.rules));
+            choices.extend(other.map(|other| {
+                Self::Schemas("schema version", [("the other version".into(), other), ("this call's".into(), logged)])
+            }));
+        }
+        choices
+    }
+
+    pub fn for_entry(entry: &Entry, catalogue: &Catalogue) -> Vec<Self> {
+        let side = |entry: &Entry| (format!("{}, from {}", entry.label(), entry.origin()), entry.schema);
+        let mut others: Vec<&Entry> = catalogue
+            .entries
+            .iter()
+            .filter(|other| other.name == entry.name && other.version != entry.version)
+            .collect();
+        others.sort_by_key(|other| other.version.0.abs_diff(entry.version.0));
+        others.into_iter().take(4).map(|other| Self::Schemas("schema version", [side(other), side(entry)])).collect()
+    }
+}
+
+/// A row's heading and its value. Text that is not JSON is compared as one string.
+fn side(row: RowView) -> (String, String) {
+    let heading = format!("{} {} · line {}", row.status().word(), row.name(), row.line());
+    let mut quoted = String::new();
+    match row.value() {
+        Some(value) => quoted.push_str(value.root().raw()),
+        None => quote_into(&row.text(), &mut quoted),
+    }
+    (heading, quoted)
+}
+
+fn most_similar(index: usize, runner: &Runner) -> Option<Option<usize>> {
+    let (own, candidates) = {
+        let store = runner.store.read();
+        let (row, rows) = (store.row(index), &store.row(index).check()?.rows);
+        let place = rows.partition_point(|other| (*other as usize) < index);
+        // What the call meant is a better guide than what it sent.
+        let meant =
+            row.verdict().repair.as_ref().and_then(|repair| Document::parse(repair).ok()).or_else(|| row.value());
+        (
+            meant.map(|value| features(value.root())).unwrap_or_default(),
+            rows[place.saturating_sub(NEIGHBOURS)..rows.len().min(place + NEIGHBOURS)].to_vec(),
+        )
+    };
+    let mut best: Option<(f64, usize)> = None;
+    let consider = |best: &mut Option<(f64, usize)>, row: RowView| {
+        if let Some(value) = (row.gate() == Gate::Pass && row.index != index).then(|| row.value()).flatten() {
+            let score = likeness(&own, &features(value.root()));
+            if best.is_none_or(|(high, at)| {
+                score > high || (score == high && row.index.abs_diff(index) < at.abs_diff(index))
+            }) {
+                *best = Some((score, row.index));
+            }
+        }
+    };
+    runner.scan(candidates.into_iter().map(|row| row as usize), &mut best, consider, |_, _| None)?;
+    Some(best.map(|(_, row)| row))
+}
+
+pub(super) fn fill(against: Against, runner: &Runner) -> Option<Content> {
+    let of_row = |index: usize| side(runner.store.read().row(index));
+    let sides = match against {
+        Against::Marked { row, other } => [of_row(row), of_row(other)],
+        Against::Similar(row) => match most_similar(row, runner)? {
+            Some(other) => [of_row(row), of_row(other)],
+            None => {
+                return Some((Pane::of_message("No other call of this tool passes near this one."), Extras::default()));
+            }
+        },
+        Against::Repair(row) => {
+            let repair = runner.store.read().row(row).verdict().repair.clone();
+            [of_row(row), ("the repair, which passes".into(), repair.unwrap_or_else(|| "null".into()))]
+        }
+        Against::Schemas(_, sides) => sides.map(|(heading, schema)| (heading, schema.document().to_string())),
+    };
+    let [(left_heading, left), (right_heading, right)] = sides.map(|(heading, text)| (heading, Document::parse(text)));
+    let (Ok(left), Ok(right)) = (left, right) else {
+        return Some((Pane::of_message("One side is nested too deeply to compare."), Extras::default()));
+    };
+    let diff = Diff::new(Outline::new(left, false), Outline::new(right, false));
+    let summary = if diff.differences == 0 { "no differences".into() } else { counted(diff.differences, "difference") };
+    let first = diff.pairs.iter().position(|pair| pair.differs).unwrap_or(0);
+    let mut pane = Pane::new(Body::Diff(Box::new(diff)));
+    pane.cursor.jump(first);
+    Some((pane, Extras { summary, sides: [left_heading, right_heading], ..Extras::default() }))
+}

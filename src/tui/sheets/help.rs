@@ -1,0 +1,30 @@
+//! The help, made from the keymap.
+
+use super::{Kind, Sheet};
+use crate::tui::keymap::KEYMAP;
+use crate::tui::pane::Pane;
+use crate::tui::styled::Styled;
+use crate::tui::theme::Ink;
+
+const FILTERS: &[(&str, &str)] = &[
+    ("any text", "in the name, arguments, causes, IDs or result"),
+    ("gate:fail", "or pass, breach, unchecked, damaged, error"),
+    ("tool:NAME", "also session:ID and model:NAME"),
+    ("path:/x", "a failure at or under /x"),
+    ("cause:KIND", "also finding:CODE; `any` matches all"),
+    ("since:TIME", "2027-01-02T15:04, 30m, 2h or 7d"),
+    ("-term", "the rows that do not match it"),
+];
+
+pub fn sheet() -> Sheet {
+    let entry =
+        |keys: &str, help: &str| Styled::of(Ink::Key, format!("  {keys:<20}")).then(Ink::Text, help).hanging(22);
+    let mut lines = Vec::new();
+    for (heading, bindings) in KEYMAP {
+        lines.push(Styled::of(Ink::Accent, *heading));
+        lines.extend(bindings.iter().map(|binding| entry(&binding.keys.join(" "), binding.help)));
+    }
+    lines.push(Styled::of(Ink::Accent, "Filters"));
+    lines.extend(FILTERS.iter().map(|(term, help)| entry(term, help)));
+    Sheet::new(Kind::Help, "Help", Pane::of_lines(lines))
+}

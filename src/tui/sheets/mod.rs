@@ -1,0 +1,70 @@
+//! What opens on top of the panes: a diff, a query's results, context, raw records, the copy menu and help.
+
+pub mod copy;
+pub mod diff;
+pub mod help;
+mod query;
+mod records;
+
+use super::jobs::Runner;
+use super::pane::Pane;
+use crate::json::query::Query;
+
+#[derive(Clone, Debug)]
+pub enum Kind {
+    /// What there is to compare with, and which is shown.
+    Diff(Vec<diff::Against>, usize),
+    Query {
+        on_all_rows: bool,
+    },
+    Copy(Vec<copy::Offer>),
+    Context,
+    Raw,
+    Help,
+    Text,
+}
+
+pub struct Sheet {
+    pub kind: Kind,
+    pub title: String,
+    pub pane: Pane,
+    pub extras: Extras,
+}
+
+/// What a sheet has besides its lines.
+#[derive(Default)]
+pub struct Extras {
+    pub summary: String,
+    /// The headings of a diff's two sides.
+    pub sides: [String; 2],
+    /// What copying or saving it gives.
+    pub text: Option<String>,
+    /// The row that each line is of.
+    pub rows: Vec<usize>,
+}
+
+pub type Content = (Pane, Extras);
+
+impl Sheet {
+    pub fn new(kind: Kind, title: impl Into<String>, pane: Pane) -> Self {
+        Self { kind, title: title.into(), pane, extras: Extras::default() }
+    }
+}
+
+/// A sheet's content that may take a while to make.
+pub enum Request {
+    Diff(diff::Against),
+    /// The rows to run it on; `None` for all.
+    Query(Query, Option<Vec<u32>>),
+    Context(usize),
+    Raw(usize),
+}
+
+pub fn fill(request: Request, runner: &Runner) -> Option<Content> {
+    match request {
+        Request::Diff(against) => diff::fill(against, runner),
+        Request::Query(query, rows) => query::fill(query, rows, runner),
+        Request::Context(row) => Some(records::context(row, runner.store)),
+        Request::Raw(row) => Some(records::raw(row, runner.store)),
+    }
+}

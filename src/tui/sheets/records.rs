@@ -1,0 +1,100 @@
+//! A row's context and its raw records, with credentials masked.
+
+use std::path::PathBuf;
+
+use super::{Content, Extras};
+use crate::engine::Shared;
+use crate::json::mask::{Reach, masked};
+use crate::session::{RecordRef, RowView, Status};
+use crate::source::read_again;
+use crate::text::hash;
+use crate::tui::pane::Pane;
+use crate::tui::styled::{Styled, document_lines};
+use crate::tui::theme::Ink;
+
+/// A heading, and its text or why there is none.
+type Section = (String, Result<String, &'static str>);
+
+fn content(sections: Vec<Section>, reach: Reach) -> Content {
+    let (mut lines, mut copied) = (Vec::new(), String::new());
+    for (heading, text) in sections {
+        lines.push(Styled::of(Ink::Accent, heading));
+        match text.as_deref().map(|text| masked(text, reach)) {
+            Ok(text) => {
+                lines.extend(document_lines(&text));
+                copied.extend([&text, "\n"]);
+            }
+            Err(why) => lines.push(Styled::of(Ink::Dim, *why)),
+        }
+        lines.push(Styled::default());
+    }
+    lines.pop();
+    (
+        Pane::of_lines(lines),
+        Extras { summary: "credentials are masked".into(), text: Some(copied), ..Extras::default() },
+    )
+}
+
+pub(super) fn context(index: usize, store: &Shared) -> Content {
+    let store = store.read();
+    let row = store.row(index);
+    let output = |row: RowView| row.reply().map(|reply| reply.text.into_owned());
+    let previous = row.previous_answered();
+    let heading = previous.map_or("The previous tool output".into(), |previous| {
+        format!("The previous tool output · {} at line {}", previous.name(), previous.line())
+    });
+    let mut sections = vec![
+        ("The user's message".into(), row.prompt().map(String::from).ok_or("The log has none for this row.")),
+        (heading, previous.and_then(output).ok_or("No call before this one in its session has a result.")),
+    ];
+    sections.extend(output(row).map(|text| ("This call's own result".into(), Ok(text))));
+    drop(store);
+    content(sections, Reach::Data)
+}
+
+enum Whereabouts {
+    File(PathBuf, RecordRef),
+    Known(Result<String, &'static str>),
+}
+
+pub(super) fn raw(index: usize, store: &Shared) -> Content {
+    let store = store.read();
+    let row = store.row(index);
+    let result = row
+        .reply()
+        .map(|reply| reply.record)
+        .filter(|record| (record.source, record.offset) != (row.record().source, row.record().offset));
+    let locate = |(what, record): (&str, RecordRef)| {
+        let source = &store.sources[record.source as usize];
+        let whereabouts = match &source.path {
+            _ if row.status() == Status::Damaged => Whereabouts::Known(Err(
+                "A damaged record is not shown, since its credentials cannot be found and masked.",
+            )),
+            Some(path) => Whereabouts::File(path.clone(), record),
+            None => Whereabouts::Known(Ok(row.spooled(record).into_owned())),
+        };
+        (format!("{what} · {}:{}", source.name, record.line), whereabouts)
+    };
+    let records: Vec<_> = [("First seen", row.record())]
+        .into_iter()
+        .chain(result.map(|record| ("Its result", record)))
+        .map(locate)
+        .collect();
+    drop(store);
+
+    let read = |(heading, whereabouts)| match whereabouts {
+        Whereabouts::Known(text) => (heading, text),
+        Whereabouts::File(path, record) => {
+            let bytes = read_again(&path, record.offset, record.length as usize)
+                .ok()
+                .filter(|bytes| hash(&bytes[..]) as u32 == record.hash);
+            (
+                heading,
+                bytes
+                    .and_then(|bytes| String::from_utf8(bytes).ok())
+                    .ok_or("The record is gone: the log has changed since it was read. The row itself is whole."),
+            )
+        }
+    };
+    content(records.into_iter().map(read).collect(), Reach::Record)
+}

@@ -1,0 +1,149 @@
+//! Lines of text with roles, before any theme or width is applied.
+
+use super::theme::Ink;
+use crate::json::outline::{Outline, Part};
+use crate::json::{Document, Kind, Node};
+use crate::text::clip;
+
+/// No line needs more characters than a large pane can show.
+const LONGEST: usize = 8000;
+/// Longer lines of plain text are cut into pieces, so that each can be scrolled to.
+const PIECE: usize = 320;
+
+#[derive(Clone, Debug, Default)]
+pub struct Styled {
+    pub parts: Vec<(Ink, String)>,
+    /// How far its continuation rows are indented.
+    pub hang: usize,
+    /// The part that a caret points to from the row below.
+    pub caret: Option<usize>,
+}
+
+impl Styled {
+    pub fn of(ink: Ink, text: impl Into<String>) -> Self {
+        Self::default().then(ink, text)
+    }
+
+    pub fn then(mut self, ink: Ink, text: impl Into<String>) -> Self {
+        self.parts.push((ink, text.into()));
+        self
+    }
+
+    pub fn join(mut self, other: Self) -> Self {
+        self.parts.extend(other.parts);
+        self
+    }
+
+    pub fn hanging(self, hang: usize) -> Self {
+        Self { hang, ..self }
+    }
+
+    pub fn recoloured(mut self, ink: Ink) -> Self {
+        self.parts.iter_mut().for_each(|part| part.0 = ink);
+        self
+    }
+
+    pub fn plain(&self) -> String {
+        self.parts.iter().map(|(_, text)| &**text).collect()
+    }
+
+    /// A value on one line.
+    pub fn value(mut self, node: Node) -> Self {
+        let ink = match node.kind() {
+            Kind::String => Ink::String,
+            Kind::Number => Ink::Number,
+            Kind::Object => return self.then(Ink::Text, "{}"),
+            Kind::Array => {
+                self = self.then(Ink::Text, "[");
+                for (index, element) in node.elements().enumerate() {
+                    self = self.then(Ink::Text, if index == 0 { "" } else { ", " }).value(element);
+                }
+                return self.then(Ink::Text, "]");
+            }
+            _ => Ink::Literal,
+        };
+        self.then(ink, scalar(node))
+    }
+
+    /// One line of an outline. A folded container is shown closed, with its size.
+    pub fn json(outline: &Outline, index: usize, folded: bool) -> Self {
+        let (line, key, value) = (outline.lines[index], outline.key(index), outline.value(index));
+        let indent = 2 * usize::from(line.depth).min(24);
+        let mut styled = Self::of(Ink::Text, " ".repeat(indent)).hanging(indent + 2);
+        if key.exists() {
+            styled = styled.then(Ink::Key, scalar(key)).then(Ink::Text, ": ");
+        }
+        let (open, close, noun) = if value.is_object() { ("{", "}", "key") } else { ("[", "]", "item") };
+        let (styled, last) = match line.part {
+            Part::Whole => (styled.value(value), line),
+            Part::Open if folded => {
+                let size = format!(" {} ", crate::text::counted(outline.children(index).count(), noun));
+                (
+                    styled.then(Ink::Text, open).then(Ink::Dim, size).then(Ink::Text, close),
+                    outline.lines[line.partner as usize],
+                )
+            }
+            Part::Open => (styled.then(Ink::Text, open), line),
+            Part::Close => (styled.then(Ink::Text, close), line),
+        };
+        styled.then(Ink::Text, if last.comma { "," } else { "" })
+    }
+}
+
+/// A scalar's JSON, with `\u00e9` shown as the letter that it is.
+fn scalar(node: Node) -> String {
+    let start = clip(node.raw(), LONGEST);
+    if !start.contains("\\u") {
+        return start.into_owned();
+    }
+    let mut text = String::new();
+    node.write_compact(&mut text, LONGEST);
+    text
+}
+
+/// Plain text as lines, and the line with a caret under the byte `fault`.
+pub fn text_lines(text: &str, ink: Ink, fault: Option<usize>) -> (Vec<Styled>, usize) {
+    let (mut lines, mut at_fault, mut start) = (Vec::new(), 0, 0);
+    loop {
+        let rest = &text[start..];
+        let window = &rest[..rest.floor_char_boundary(PIECE)];
+        let (length, skipped) = match window.find('\n') {
+            Some(end) => (end, 1),
+            None if window.len() == rest.len() => (rest.len(), 0),
+            None => (window.rfind(' ').filter(|space| *space > PIECE / 2).map_or(window.len(), |space| space + 1), 0),
+        };
+        let (piece, next) = (&rest[..length], start + length + skipped);
+        let is_last = next == text.len() && skipped == 0;
+        lines.push(match fault.filter(|fault| *fault >= start && (*fault < next || is_last)) {
+            Some(fault) => {
+                at_fault = lines.len();
+                let (before, after) = piece.split_at(piece.floor_char_boundary(fault - start));
+                let (culprit, after) = after.split_at(after.ceil_char_boundary(1));
+                Styled {
+                    caret: Some(1),
+                    ..Styled::of(ink, before)
+                        .then(Ink::Fault, if culprit.is_empty() { " " } else { culprit })
+                        .then(ink, after)
+                }
+            }
+            None => Styled::of(ink, piece.trim_end_matches('\r')),
+        });
+        if is_last {
+            return (lines, at_fault);
+        }
+        start = next;
+    }
+}
+
+/// JSON indented and coloured, or any other text as it is.
+pub fn document_lines(text: &str) -> Vec<Styled> {
+    const MOST: usize = 50_000;
+    match Document::parse(text).ok().filter(|document| !document.root().is_string()) {
+        Some(document) => {
+            let outline = Outline::new(document, true);
+            let more = (outline.lines.len() > MOST).then(|| Styled::of(Ink::Dim, "… save it to see the rest"));
+            (0..outline.lines.len().min(MOST)).map(|line| Styled::json(&outline, line, false)).chain(more).collect()
+        }
+        None => text_lines(text, Ink::Text, None).0,
+    }
+}

@@ -1,0 +1,155 @@
+//! What each action does.
+
+use crate::json::pointer;
+use crate::review::drift::By;
+use crate::review::filter::term;
+use crate::schema::Role;
+use crate::session::{Status, Store};
+use crate::tui::app::{App, Asking, Focus, View};
+use crate::tui::effects::{Edit, Effect};
+use crate::tui::jobs::Slot;
+use crate::tui::keymap::Action;
+use crate::tui::pane::Pane;
+use crate::tui::sheets::{Kind, Request, Sheet, help};
+use crate::tui::styled::document_lines;
+use crate::tui::theme::Ink;
+
+impl App {
+    pub(super) fn act(&mut self, action: Action, store: &Store) {
+        if self.sheet.is_some() && self.act_in_sheet(action) {
+            return;
+        }
+        match action {
+            Action::Move(motion) => self.move_cursor(|cursor, length| cursor.apply(motion, length)),
+            Action::NextFailure(forward) if !self.search.is_empty() && self.active_pane().is_some() => {
+                _ = self.search_on(1, forward)
+            }
+            Action::NextFailure(forward) => self.seek(store, forward, Status::is_failed, "No failed row is listed"),
+            Action::NextNotice => {
+                self.seek(store, true, Status::is_notice, "No damaged record, failed turn or error is listed")
+            }
+            Action::NextPane(forward) => self.next_pane(forward),
+            Action::Zoom => self.is_zoomed = !self.is_zoomed,
+            Action::Fold => self.active_pane().into_iter().for_each(Pane::fold),
+            Action::Open => self.open(),
+            Action::Back => self.back(),
+            Action::Find => match self.active_pane().map(|pane| pane.cursor.at) {
+                Some(start) => self.ask(Asking::Search(start), String::new()),
+                None => self.begin_filter(),
+            },
+            Action::Diff => self.open_diff(store),
+            Action::Mark => {
+                let row = self.row(store).filter(|row| row.check().is_some()).map(|row| row.index);
+                self.marked = row.filter(|_| row != self.marked);
+            }
+            Action::Query => self.open_query(store),
+            Action::Show(view) => self.show(view),
+            Action::SplitBy => {
+                let order = [None, Some(By::Model), Some(By::Day), Some(By::Schema), None];
+                self.by = order.iter().skip_while(|by| **by != self.by).nth(1).copied().flatten();
+                (self.drift.revision, self.drift.cursor.at) = (None, 0);
+                self.cancel(Slot::Drift);
+                self.show(View::Drift);
+            }
+            Action::Context => self.open_for_row(store, Kind::Context, "Context", Request::Context),
+            Action::Raw => self.open_for_row(store, Kind::Raw, "Raw records", Request::Raw),
+            Action::Copy | Action::Save => self.open_copy_menu(store),
+            Action::Edit => self.edit(store),
+            Action::Flipped => self.show_calls("flipped:yes"),
+            Action::Pause => self.feed.is_paused = !self.feed.is_paused && self.feed.is_open,
+            Action::Help => self.sheet = Some(help::sheet()),
+            Action::Quit => self.effects.push(Effect::Quit),
+        }
+    }
+
+    fn show(&mut self, view: View) {
+        if self.view != view {
+            (self.view, self.focus, self.came_from) = (view, Focus::List, None);
+            self.search.clear();
+        }
+    }
+
+    fn show_calls(&mut self, filter: &str) {
+        let came_from = Some((self.view, self.filter_text.clone()));
+        self.show(View::Calls);
+        if self.set_filter(filter).is_ok() {
+            self.came_from = came_from;
+            self.list.choose(0);
+        }
+    }
+
+    fn begin_filter(&mut self) {
+        if self.view == View::Schemas {
+            self.show(View::Calls);
+        }
+        let spaced =
+            if self.filter_text.is_empty() { String::new() } else { format!("{} ", self.filter_text.trim_end()) };
+        self.ask(Asking::Filter(self.filter_text.clone()), spaced);
+    }
+
+    fn seek(&mut self, store: &Store, forward: bool, wanted: fn(Status) -> bool, otherwise: &str) {
+        self.show(View::Calls);
+        if !self.list.seek(store, forward, wanted) {
+            self.say(Ink::Dim, otherwise);
+        }
+    }
+
+    pub(super) fn search_on(&mut self, offset: usize, forward: bool) -> bool {
+        let needle = self.search.clone();
+        let found = self.active_pane().is_some_and(|pane| pane.search(&needle, offset, forward));
+        self.link_panes();
+        found
+    }
+
+    fn next_pane(&mut self, forward: bool) {
+        let panes = [Focus::List, Focus::Value, Focus::Schema, Focus::Notes].into_iter();
+        let panes: Vec<Focus> = panes
+            .filter(|pane| {
+                *pane == Focus::List || (self.detail.is_some() && (*pane, self.view) != (Focus::Value, View::Schemas))
+            })
+            .collect();
+        let place = panes.iter().position(|pane| *pane == self.focus).unwrap_or(0);
+        self.focus = panes[(place + if forward { 1 } else { panes.len() - 1 }) % panes.len()];
+        self.search.clear();
+    }
+
+    fn open(&mut self) {
+        let group = self.group().map(|group| {
+            [term("tool", &group.check), term("failure", &format!("{}@{}", group.reason, group.path))].join(" ")
+        });
+        let calls = group
+            .map(|terms| format!("{} {terms}", self.filter_text).trim_start().to_owned())
+            .or(self.entry().map(|entry| term("tool", &entry.name)));
+        let string = self.active_pane().and_then(|pane| Some((pane.path()?, pane.tree()?.string(pane.cursor.at)?)));
+        match (self.focus, calls, string) {
+            (Focus::List, Some(filter), _) => self.show_calls(&filter),
+            (Focus::List, ..) if self.detail.is_some() => self.focus = Focus::Notes,
+            (_, _, Some((path, text))) => {
+                self.sheet = Some(Sheet::new(Kind::Text, pointer::shown(&path), Pane::of_lines(document_lines(&text))))
+            }
+            _ => self.active_pane().into_iter().for_each(Pane::fold),
+        }
+    }
+
+    fn back(&mut self) {
+        match self.came_from.clone() {
+            _ if !self.search.is_empty() => self.search.clear(),
+            _ if self.is_zoomed => self.is_zoomed = false,
+            _ if self.focus != Focus::List => self.focus = Focus::List,
+            Some((view, filter)) => {
+                _ = self.set_filter(&filter);
+                (self.view, self.came_from) = (view, None);
+            }
+            None if !self.filter_text.is_empty() => _ = self.set_filter(""),
+            None => self.show(View::Calls),
+        }
+    }
+
+    fn edit(&mut self, store: &Store) {
+        let of_row = self.row(store).and_then(|row| Some((row.name().to_owned(), row.is_card(), row.schema()?)));
+        match of_row.or(self.entry().map(|entry| (entry.name.clone(), entry.role == Role::Card, entry.schema))) {
+            Some((name, is_card, schema)) => self.effects.push(Effect::Edit(Edit { name, is_card, schema })),
+            None => self.say(Ink::Warning, "There is no schema to edit. Give one with --schema or --card"),
+        }
+    }
+}

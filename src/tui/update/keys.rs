@@ -1,0 +1,159 @@
+//! Keys, typing and the mouse.
+
+use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
+use ratatui::layout::Position;
+use tui_input::backend::crossterm::EventHandler;
+use tui_input::{Input, InputRequest};
+
+use crate::json::query::Mistake;
+use crate::session::Store;
+use crate::tui::app::{App, Asking, Focus, Prompt, Target};
+use crate::tui::effects::Effect;
+use crate::tui::keymap::{Action, action_of};
+use crate::tui::pane::Cursor;
+use crate::tui::sheets::Kind;
+
+const WHEEL_LINES: isize = 3;
+
+impl App {
+    pub(super) fn input(&mut self, event: Event, store: &Store) {
+        match event {
+            Event::Key(key) if key.kind != KeyEventKind::Release => {
+                self.list.stop_opening();
+                self.toast = None;
+                self.key(key, store);
+            }
+            Event::Paste(text) if let Some(prompt) = &mut self.prompt => {
+                text.chars()
+                    .filter(|character| !character.is_control())
+                    .for_each(|character| _ = prompt.input.handle(InputRequest::InsertChar(character)));
+                self.typed(store);
+            }
+            Event::Mouse(mouse) => self.mouse(mouse, store),
+            _ => {}
+        }
+    }
+
+    fn key(&mut self, key: KeyEvent, store: &Store) {
+        let action = action_of(key);
+        let is_copying = self.sheet.as_ref().is_some_and(|sheet| matches!(sheet.kind, Kind::Copy(_)));
+        match (&mut self.prompt, key.code) {
+            _ if action == Some(Action::Quit) && key.modifiers.contains(KeyModifiers::CONTROL) => {
+                self.effects.push(Effect::Quit)
+            }
+            (None, KeyCode::Char(digit @ '1'..='9')) if is_copying => self.copy_numbered(digit),
+            (None, _) => action.into_iter().for_each(|action| self.act(action, store)),
+            (Some(_), KeyCode::Esc) => self.abandon_prompt(),
+            (Some(_), KeyCode::Enter) => self.accept_prompt(),
+            (Some(_), KeyCode::Tab | KeyCode::BackTab) => self.toggle_query_reach(store),
+            (Some(_), KeyCode::Up | KeyCode::Down | KeyCode::PageUp | KeyCode::PageDown) => {
+                action.into_iter().for_each(|action| self.act(action, store))
+            }
+            (Some(prompt), _) => {
+                if prompt.input.handle_event(&Event::Key(key)).is_some_and(|change| change.value) {
+                    self.typed(store);
+                }
+            }
+        }
+    }
+
+    pub(super) fn ask(&mut self, asking: Asking, text: String) {
+        self.prompt = Some(Prompt { asking, input: Input::new(text), mistake: None });
+    }
+
+    /// Acts on the prompt's text as it is now. After a mistake, the last good result stays.
+    pub(super) fn typed(&mut self, store: &Store) {
+        let Some(prompt) = &self.prompt else { return };
+        let text = prompt.input.value().to_owned();
+        let outcome = match prompt.asking {
+            Asking::Filter(_) => self.set_filter(&text),
+            Asking::Query => self.run_query(&text, store),
+            Asking::Search(start) => {
+                self.move_cursor(|cursor, _| cursor.at = start);
+                self.search = text;
+                if self.search.is_empty() || self.search_on(0, true) {
+                    Ok(())
+                } else {
+                    Err(Mistake { at: 0, message: "no line holds this".into() })
+                }
+            }
+        };
+        self.prompt.iter_mut().for_each(|prompt| prompt.mistake = outcome.clone().err());
+    }
+
+    fn abandon_prompt(&mut self) {
+        match self.prompt.take().map(|prompt| prompt.asking) {
+            Some(Asking::Filter(before)) => _ = self.set_filter(&before),
+            Some(Asking::Search(start)) => {
+                self.search.clear();
+                self.move_cursor(|cursor, _| cursor.at = start);
+            }
+            _ => self.close_sheet(),
+        }
+    }
+
+    fn accept_prompt(&mut self) {
+        if let Some(Asking::Query) = self.prompt.take_if(|prompt| prompt.mistake.is_none()).map(|prompt| prompt.asking)
+        {
+            self.go_to_match();
+        }
+    }
+
+    /// Changes the cursor that keys go to, given the length that it moves in.
+    pub(super) fn move_cursor(&mut self, change: impl FnOnce(&mut Cursor, usize)) {
+        match self.active_pane() {
+            Some(pane) => {
+                let length = pane.length();
+                change(&mut pane.cursor, length);
+                pane.cursor.at = pane.cursor.at.min(length.saturating_sub(1));
+            }
+            None => {
+                let (cursor, length) = self.list_cursor();
+                change(cursor, length);
+                cursor.at = cursor.at.min(length.saturating_sub(1));
+                self.list.commit();
+            }
+        }
+        self.link_panes();
+    }
+
+    pub(super) fn link_panes(&mut self) {
+        if let (Some(detail), None) = (&mut self.detail, &self.sheet) {
+            detail.follow(self.focus);
+        }
+    }
+
+    fn mouse(&mut self, mouse: MouseEvent, store: &Store) {
+        let lines = match mouse.kind {
+            MouseEventKind::ScrollDown => WHEEL_LINES,
+            MouseEventKind::ScrollUp => -WHEEL_LINES,
+            MouseEventKind::Down(MouseButton::Left) => 0,
+            _ => return,
+        };
+        self.list.stop_opening();
+        let Some((_, target)) =
+            self.targets.iter().rev().find(|(area, _)| area.contains(Position::new(mouse.column, mouse.row))).copied()
+        else {
+            return;
+        };
+        let focus_before = self.focus;
+        let item = match target {
+            Target::Tab(view) if lines == 0 && self.prompt.is_none() => return self.act(Action::Show(view), store),
+            Target::Sheet(item) if self.sheet.is_some() => item,
+            Target::Pane(focus, item) if self.sheet.is_none() && (self.detail.is_some() || focus == Focus::List) => {
+                self.focus = focus;
+                item
+            }
+            _ => return,
+        };
+        self.move_cursor(
+            |cursor, length| {
+                if lines == 0 { cursor.at = item.unwrap_or(cursor.at) } else { cursor.scroll(lines, length) }
+            },
+        );
+        // The wheel scrolls what is under it, and leaves the keys where they were.
+        if lines != 0 || self.prompt.is_some() {
+            self.focus = focus_before;
+        }
+    }
+}

@@ -1,0 +1,181 @@
+//! Turns what happens into new state. It does no I/O: what must be done goes into [`App::effects`].
+
+mod actions;
+mod keys;
+mod sheets;
+
+use crossterm::event::Event;
+
+use super::app::{App, Focus, View};
+use super::detail::Detail;
+use super::jobs::{Job, Product, Report, Slot};
+use super::keymap::{Action, key_for};
+use super::theme::Ink;
+use crate::json::query::Mistake;
+use crate::review::filter::Filter;
+use crate::session::{Flips, Store};
+use crate::text::{counted, grouped, hash};
+
+pub enum Message {
+    Input(Event),
+    /// The store has changed, from this row on.
+    Changed(usize),
+    Report(Report),
+    Schemas(Result<Flips, String>),
+    Say(Ink, String),
+}
+
+impl App {
+    pub fn update(&mut self, message: Message, store: &Store) {
+        match message {
+            Message::Input(event) => self.input(event, store),
+            Message::Changed(from) => self.unfiltered = self.unfiltered.min(from),
+            Message::Report(report) => self.take(report),
+            Message::Schemas(Ok(flips)) => {
+                self.schema_error = None;
+                self.say(Ink::Accent, describe(flips));
+            }
+            Message::Schemas(Err(why)) => (self.schema_error, self.toast) = (Some(why), None),
+            Message::Say(ink, text) => self.say(ink, text),
+        }
+        self.catch_up(store);
+    }
+
+    /// Brings all that is derived from the store up to date with it, or starts the job that will.
+    fn catch_up(&mut self, store: &Store) {
+        let is_loaded = self.feed.loading.is_none();
+        if !self.feed.is_paused {
+            self.list.grow(store.len(), is_loaded && self.sheet.is_none());
+        }
+        if !self.filter.is_empty() && self.unfiltered < self.list.known && !self.is_working(Slot::Filter) {
+            let range = std::mem::replace(&mut self.unfiltered, self.list.known)..self.list.known;
+            self.start(Job::Filter(self.filter.clone(), range));
+        }
+        self.list.open_on_first_failure(store, is_loaded);
+
+        let is_stale =
+            |revision: Option<u64>| revision.is_none() || (revision != Some(store.revision) && !self.feed.is_paused);
+        match self.view {
+            View::Drift if is_stale(self.drift.revision) && !self.is_working(Slot::Drift) => {
+                self.drift.revision = Some(store.revision);
+                self.start(Job::Drift(self.by, self.filter.clone()));
+            }
+            View::Schemas if is_stale(self.catalogue.revision) && !self.is_working(Slot::Catalogue) => {
+                self.catalogue.revision = Some(store.revision);
+                self.start(Job::Catalogue);
+            }
+            _ => {}
+        }
+        self.refresh_detail(store);
+    }
+
+    fn refresh_detail(&mut self, store: &Store) {
+        let schema = |schema: Option<&crate::schema::Schema>| schema.map(|schema| std::ptr::from_ref(schema).addr());
+        let is_current = |stamp: u64| self.detail.as_ref().is_some_and(|detail| detail.stamp == stamp);
+        let group = self.group().map(|group| (&group.path, group.reason));
+        let fresh = match (self.row(store), self.entry()) {
+            (Some(row), _) => {
+                let core_stamp = hash((row.stamp(), schema(row.schema()), group));
+                let stamp = hash((
+                    core_stamp,
+                    row.outcome(),
+                    row.turn_has_ended(),
+                    row.findings().count(),
+                    row.check().map(|check| check.has_passed()),
+                ));
+                if is_current(stamp) {
+                    return;
+                }
+                let mut detail = Detail::of_row(row, stamp);
+                detail.core_stamp = core_stamp;
+                let failures = row.verdict().failures.iter();
+                failures
+                    .filter(|failure| {
+                        group.is_some_and(|(path, reason)| (failure.general_path(), failure.reason) == (path, reason))
+                    })
+                    .take(1)
+                    .for_each(|failure| detail.choose(failure));
+                Some(detail)
+            }
+            (_, Some(entry)) => {
+                let stamp =
+                    hash((schema(Some(entry.schema)), entry.gaps.iter().map(|(_, used)| used).collect::<Vec<_>>()));
+                if is_current(stamp) {
+                    return;
+                }
+                Some(Detail::of_entry(entry, !store.checks.is_empty(), stamp))
+            }
+            _ => None,
+        };
+        self.detail = match (self.detail.take(), fresh) {
+            (Some(old), Some(fresh)) => Some(fresh.continuing(old)),
+            (_, fresh) => fresh,
+        };
+        if self.detail.is_none() {
+            self.focus = Focus::List;
+        }
+    }
+
+    fn take(&mut self, report: Report) {
+        let work = &mut self.work[report.slot as usize];
+        if work.ticket != report.ticket {
+            return;
+        }
+        work.progress = report.progress;
+        match report.product {
+            Some(Product::Matches(range, rows)) => {
+                self.list.set_matches(
+                    range,
+                    rows,
+                    self.filter_is_settled && self.feed.loading.is_none() && self.sheet.is_none(),
+                );
+                self.filter_is_settled |= report.progress.is_none();
+            }
+            Some(Product::Drift(drift)) => {
+                // The order changes as counts do, and the cursor stays with its group.
+                let chosen = self
+                    .drift
+                    .value
+                    .as_ref()
+                    .and_then(|old| old.groups.get(self.drift.cursor.at))
+                    .filter(|_| self.drift.cursor.at > 0);
+                let same = chosen.and_then(|old| {
+                    drift
+                        .groups
+                        .iter()
+                        .position(|new| (&new.check, &new.path, new.reason) == (&old.check, &old.path, old.reason))
+                });
+                (self.drift.cursor.at, self.drift.value) = (same.unwrap_or(0), Some(drift));
+            }
+            Some(Product::Catalogue(catalogue)) => {
+                self.catalogue.cursor.at = self.catalogue.cursor.at.min(catalogue.entries.len().saturating_sub(1));
+                self.catalogue.value = Some(catalogue);
+            }
+            Some(Product::Sheet(content)) => self.fill_sheet(content),
+            None => {}
+        }
+    }
+
+    /// Filters the rows by `text`, unless it has a mistake.
+    pub fn set_filter(&mut self, text: &str) -> Result<(), Mistake> {
+        self.filter = Filter::parse(text, jiff::Timestamp::now().as_millisecond())?;
+        (self.filter_text, self.unfiltered, self.filter_is_settled, self.drift.revision) =
+            (text.into(), 0, false, None);
+        self.list.set_filtered(!self.filter.is_empty());
+        [Slot::Filter, Slot::Drift].into_iter().for_each(|slot| self.cancel(slot));
+        Ok(())
+    }
+}
+
+fn describe(flips: Flips) -> String {
+    let mut changes = format!("{} now pass, {} now fail", grouped(flips.to_pass), grouped(flips.to_fail));
+    if flips.to_unchecked > 0 {
+        changes += &format!(", {} are now unchecked", grouped(flips.to_unchecked));
+    }
+    match flips.to_pass + flips.to_fail + flips.to_unchecked {
+        0 => format!("Judged {} again: none flipped", counted(flips.rows, "row")),
+        _ => {
+            format!("Judged {} again: {changes} · {} shows them", counted(flips.rows, "row"), key_for(Action::Flipped))
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! The Drift view's table.
+
+use ratatui::layout::{Margin, Rect};
+use unicode_width::UnicodeWidthStr;
+
+use super::canvas::{Canvas, table_row};
+use super::filter_note;
+use super::wrap::fit;
+use crate::json::pointer;
+use crate::review::drift::{BUCKETS, Drift, Group};
+use crate::text::{grouped, percent};
+use crate::tui::app::{App, Focus, Target};
+use crate::tui::styled::Styled;
+use crate::tui::theme::Ink;
+
+struct Column {
+    heading: String,
+    ink: Ink,
+    is_number: bool,
+    /// Columns with a higher rank give way first on a narrow screen.
+    rank: usize,
+    cell: Box<dyn Fn(&Group) -> String>,
+}
+
+fn column(heading: &str, ink: Ink, is_number: bool, rank: usize, cell: impl Fn(&Group) -> String + 'static) -> Column {
+    Column { heading: heading.into(), ink, is_number, rank, cell: Box::new(cell) }
+}
+
+fn columns(drift: &Drift) -> Vec<Column> {
+    let mut columns = vec![
+        column("count", Ink::Fail, true, 0, |group| grouped(group.count)),
+        column("rate", Ink::Text, true, if drift.keys.is_empty() { 0 } else { 90 }, |group| {
+            percent(group.count, group.rows)
+        }),
+        column("tool", Ink::Key, false, 0, |group| group.check.clone()),
+        column("path", Ink::Text, false, 0, |group| pointer::shown(&group.path).into()),
+        column("reason", Ink::Literal, false, if drift.keys.is_empty() { 2 } else { 70 }, |group| group.reason.into()),
+        column("cause", Ink::Warning, false, if drift.keys.is_empty() { 1 } else { 80 }, |group| {
+            group.causes.first().map_or("", |(kind, ..)| kind).into()
+        }),
+    ];
+    if drift.keys.is_empty() {
+        columns.extend([
+            column("recovered", Ink::Pass, true, 4, |group| grouped(group.recovered)),
+            column("breaches", Ink::Fail, true, 6, |group| {
+                if group.breaches > 0 { grouped(group.breaches) } else { String::new() }
+            }),
+            column("first–last line", Ink::Dim, true, 5, |group| format!("{}–{}", group.first.line, group.last.line)),
+            column("over the log", Ink::Fail, false, 3, Group::sparkline),
+        ]);
+    }
+    // The latest keys are the ones that a change is looked for in.
+    columns.extend(drift.keys.iter().enumerate().rev().take(40).rev().map(|(key, name)| {
+        column(name, Ink::Text, true, drift.keys.len() - key, move |group| {
+            percent(group.split[key].0, group.split[key].1)
+        })
+    }));
+    columns
+}
+
+pub fn title(app: &App) -> (String, String) {
+    let by = app.by.map(|by| format!(" by {by:?}").to_lowercase()).unwrap_or_default();
+    let span = app.group().map(|group| match (group.first.time, group.last.time) {
+        (Some(first), Some(last)) => format!("{} to {}, ", first.strftime("%F %R"), last.strftime("%F %R")),
+        _ => format!("lines {} to {}, ", group.first.line, group.last.line),
+    } + &format!("{} recovered", grouped(group.recovered)));
+    (format!("Drift{by}"), [filter_note(app), span.unwrap_or_default()].join(" ").trim().into())
+}
+
+pub fn draw(canvas: &mut Canvas, area: Rect, app: &mut App) {
+    const MEASURED: usize = 200;
+    let has_focus = app.focus == Focus::List;
+    let inside = canvas.frame(area, has_focus, Target::Pane(Focus::List, None));
+    let Some(drift) = &app.drift.value else { return };
+    if drift.groups.is_empty() {
+        return canvas
+            .paragraphs(inside.inner(Margin::new(2, 0)), &[Styled::of(Ink::Pass, "No drift: no row has failed.")]);
+    }
+    let measure = |column: Column| {
+        let cells = drift.groups.iter().take(MEASURED).map(|group| (column.cell)(group).width());
+        (
+            cells.chain([column.heading.width()]).max().unwrap_or(0).min((usize::from(inside.width) / 4).max(BUCKETS)),
+            column,
+        )
+    };
+    let mut columns: Vec<(usize, Column)> = columns(drift).into_iter().map(measure).collect();
+    while columns.iter().map(|(width, _)| width + 2).sum::<usize>() > inside.width.into()
+        && let Some((place, _)) = columns
+            .iter()
+            .enumerate()
+            .filter(|(_, (_, column))| column.rank > 0)
+            .max_by_key(|(_, (_, column))| column.rank)
+    {
+        columns.remove(place);
+    }
+    let line = |cell: &dyn Fn(&Column) -> (Ink, String)| {
+        columns.iter().enumerate().fold(Styled::default(), |styled, (place, (width, column))| {
+            let (ink, text) = cell(column);
+            let text = if column.is_number { format!("{text:>width$}") } else { text };
+            styled.then(Ink::Text, if place == 0 { "" } else { "  " }).then(ink, fit(&text, *width))
+        })
+    };
+    let (body, theme, at) =
+        (canvas.heading(inside, line(&|column| (Ink::Dim, column.heading.clone()))), canvas.theme, app.drift.cursor.at);
+    let item = |index: usize| {
+        table_row(
+            line(&|column| (column.ink, (column.cell)(&drift.groups[index]))),
+            inside.width,
+            index == at,
+            has_focus,
+            theme,
+        )
+    };
+    canvas.scrolling(
+        body,
+        &mut app.drift.cursor,
+        drift.groups.len(),
+        |index| Target::Pane(Focus::List, Some(index)),
+        item,
+    );
+}

@@ -1,0 +1,143 @@
+//! The bottom line, which holds the prompt or the hints, and the messages above it.
+
+use ratatui::layout::{Position, Rect};
+use ratatui::text::Line;
+use unicode_width::UnicodeWidthStr;
+
+use super::canvas::Canvas;
+use super::header::gauge;
+use super::wrap::wrap;
+use crate::session::Store;
+use crate::tui::app::{App, Asking, Focus, Prompt, View};
+use crate::tui::keymap::{Action, key_for};
+use crate::tui::sheets::Kind;
+use crate::tui::styled::Styled;
+use crate::tui::theme::Ink;
+
+/// Messages get rows of their own, so that they are never cut short.
+pub fn alerts(app: &App, store: &Store, width: u16, canvas: &Canvas) -> Vec<Line<'static>> {
+    let mut alerts = Vec::new();
+    alerts.extend(store.spool_trouble().map(|why| Styled::of(Ink::Warning, format!(" {why}"))));
+    alerts.extend(
+        app.schema_error.iter().map(|why| Styled::of(Ink::Fail, " The last good schema stays. ").then(Ink::Text, why)),
+    );
+    alerts.extend(app.toast.iter().map(|(ink, text)| Styled::of(*ink, format!(" {text}"))));
+    let mistake = app.prompt.as_ref().and_then(|prompt| Some((prompt, prompt.mistake.as_ref()?)));
+    alerts.extend(mistake.map(|(prompt, mistake)| match prompt.asking {
+        Asking::Search(_) => Styled::of(Ink::Warning, format!(" {}", mistake.message)),
+        _ => Styled::of(Ink::Fail, format!(" At character {}: ", mistake.at + 1)).then(Ink::Text, &mistake.message),
+    }));
+    alerts.into_iter().flat_map(|alert| wrap(&alert.hanging(1), width.into(), 3, "", canvas.theme)).collect()
+}
+
+/// Returns where the terminal's cursor goes, if something is being typed.
+pub fn draw(canvas: &mut Canvas, mut area: Rect, app: &App) -> Option<Position> {
+    if let Some(progress) = app.work.iter().find_map(|work| work.progress.filter(|progress| *progress > 0.0)) {
+        area.width -= canvas.text_right(area, &Styled::of(Ink::Text, " ").join(gauge(progress)).then(Ink::Text, " "));
+    }
+    match &app.prompt {
+        Some(prompt) => draw_prompt(canvas, area, prompt),
+        None => {
+            canvas.text(area, &hint_line(&hints(app), area.width.into()));
+            None
+        }
+    }
+}
+
+fn draw_prompt(canvas: &mut Canvas, area: Rect, prompt: &Prompt) -> Option<Position> {
+    let (label, help) = match prompt.asking {
+        Asking::Filter(_) => (" filter ", "text gate: tool: path: cause: finding: session: model: since: "),
+        Asking::Search(_) => (" search ", ""),
+        Asking::Query => (" JSONPath ", "Tab this row or all · Enter go to it · Esc close "),
+    };
+    let (start, text) = (label.len() as u16, prompt.input.value());
+    let room = area.width.checked_sub(start + 1)?;
+    if usize::from(room) > text.width() + help.width() + 2 {
+        canvas.text_right(area, &Styled::of(Ink::Dim, help));
+    }
+    let scroll = prompt.input.visual_scroll(room.into());
+    let fault =
+        prompt.mistake.as_ref().filter(|_| !matches!(prompt.asking, Asking::Search(_))).map(|mistake| mistake.at);
+    let typed = text.chars().chain([' ']).enumerate().skip(scroll);
+    canvas.text(
+        area,
+        &typed.fold(Styled::of(Ink::Accent, label), |styled, (at, character)| {
+            styled.then(if fault == Some(at) { Ink::Fault } else { Ink::Text }, character)
+        }),
+    );
+    Some(Position::new(area.x + start + (prompt.input.visual_cursor().saturating_sub(scroll) as u16).min(room), area.y))
+}
+
+/// The most useful come first, since a narrow screen drops the rest.
+fn hints(app: &App) -> Vec<(Action, &'static str)> {
+    use Action::*;
+    let (tab, next) = (NextPane(true), NextFailure(true));
+    let mut hints = match (app.sheet.as_ref().map(|sheet| &sheet.kind), app.view, app.focus) {
+        (Some(Kind::Diff(choices, _)), ..) if choices.len() > 1 => {
+            vec![(Diff, "compare with the next"), (Find, "search"), (Back, "close")]
+        }
+        (Some(Kind::Copy(_)), ..) => vec![(Open, "copy"), (Save, "save to a file"), (Back, "close")],
+        (Some(Kind::Raw | Kind::Context), ..) => {
+            vec![(Copy, "copy"), (Save, "save"), (Find, "search"), (Back, "close")]
+        }
+        (Some(_), ..) => {
+            vec![(Move(crate::tui::keymap::Motion::Lines(1)), "scroll"), (Find, "search"), (Back, "close")]
+        }
+        (None, _, Focus::Value | Focus::Schema) => vec![
+            (tab, "pane"),
+            (Fold, "fold"),
+            (Find, "search"),
+            (Zoom, "zoom"),
+            (Copy, "copy"),
+            (Edit, "edit schema"),
+            (Back, "back"),
+        ],
+        (None, View::Calls, _) => vec![
+            (next, "next failure"),
+            (tab, "pane"),
+            (Find, "filter"),
+            (Diff, "diff"),
+            (Show(View::Drift), "drift"),
+            (Copy, "copy"),
+            (Edit, "edit schema"),
+            (Query, "JSONPath"),
+            (Context, "context"),
+            (Raw, "raw"),
+            (Quit, "quit"),
+        ],
+        (None, View::Drift, _) => vec![
+            (Open, "its calls"),
+            (SplitBy, "split by"),
+            (Diff, "diff"),
+            (Edit, "edit schema"),
+            (Show(View::Calls), "calls"),
+            (Show(View::Schemas), "schemas"),
+            (Find, "filter"),
+        ],
+        (None, View::Schemas, _) => vec![
+            (Open, "its calls"),
+            (tab, "pane"),
+            (Edit, "edit"),
+            (Diff, "diff versions"),
+            (Show(View::Calls), "calls"),
+        ],
+    };
+    if app.sheet.is_none() && app.focus == Focus::List && !app.filter.is_empty() {
+        hints.insert(0, (Back, if app.came_from.is_some() { "back" } else { "clear filter" }));
+    }
+    hints
+}
+
+fn hint_line(hints: &[(Action, &str)], width: usize) -> Styled {
+    let hint = |(action, label): &(Action, &str)| {
+        Styled::of(Ink::Accent, format!(" {}", key_for(*action))).then(Ink::Dim, format!(" {label} "))
+    };
+    let help = hint(&(Action::Help, "help"));
+    let mut used = help.plain().width();
+    hints
+        .iter()
+        .map(hint)
+        .take_while(|hint| (used += hint.plain().width(), used <= width).1)
+        .fold(Styled::default(), Styled::join)
+        .join(help)
+}

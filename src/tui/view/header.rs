@@ -1,0 +1,89 @@
+//! The top line: the views, the log, and the totals.
+
+use ratatui::layout::Rect;
+
+use super::canvas::Canvas;
+use super::status_look;
+use crate::session::{Status, Store};
+use crate::text::grouped;
+use crate::tui::app::{App, Target, View};
+use crate::tui::keymap::{Action, key_for};
+use crate::tui::styled::Styled;
+use crate::tui::theme::Ink;
+
+const TABS: [(View, &str); 3] = [(View::Calls, "Calls"), (View::Drift, "Drift"), (View::Schemas, "Schemas")];
+
+pub fn draw(canvas: &mut Canvas, area: Rect, app: &App, store: &Store) {
+    let state = state(app, store);
+    let (state_width, full) = (canvas.line(&state, area.width).width() as u16, totals(store, true));
+    let room =
+        |totals: &Styled| area.width.saturating_sub(canvas.line(totals, area.width).width() as u16 + state_width);
+    let totals = if room(&full) > 12 { full } else { totals(store, false) };
+    let has_tabs = room(&totals) > 46;
+    let mut rest = Rect { width: area.width - canvas.text_right(area, &totals), ..area };
+    let mut put = |canvas: &mut Canvas, styled: &Styled, reserved: u16| {
+        let width = canvas.text(Rect { width: rest.width.saturating_sub(reserved), ..rest }, styled).min(rest.width);
+        let taken = Rect { width, ..rest };
+        (rest.x, rest.width) = (rest.x + width, rest.width - width);
+        taken
+    };
+    for (view, name) in TABS.into_iter().filter(|_| has_tabs) {
+        let ink = if view == app.view { Ink::Accent } else { Ink::Dim };
+        let taken = put(canvas, &Styled::of(ink, format!(" {} {name} ", key_for(Action::Show(view)))), 0);
+        if view == app.view {
+            canvas.highlight(taken, Ink::Selection);
+        }
+        canvas.targets.push((taken, Target::Tab(view)));
+    }
+    let names = match &app.feed.names[..] {
+        [only] => {
+            std::path::Path::new(only).file_name().map_or(only.clone(), |name| name.to_string_lossy().into_owned())
+        }
+        several => format!("{} logs", several.len()),
+    };
+    put(canvas, &Styled::of(Ink::Title, format!("{}{names}", if has_tabs { "  " } else { " " })), state_width + 1);
+    put(canvas, &state, 0);
+}
+
+pub fn gauge(ratio: f64) -> Styled {
+    const CELLS: usize = 10;
+    let done = ((ratio * CELLS as f64) as usize).min(CELLS);
+    Styled::of(Ink::Accent, "━".repeat(done))
+        .then(Ink::Border, "─".repeat(CELLS - done))
+        .then(Ink::Dim, format!(" {:.0}%", 100.0 * ratio))
+}
+
+fn state(app: &App, store: &Store) -> Styled {
+    let (start, flips) = (Styled::of(Ink::Dim, " · "), store.flips);
+    match app.feed.loading {
+        Some(ratio) => start.then(Ink::Dim, "loading ").join(gauge(ratio)),
+        None if flips.pending > 0 => {
+            start.then(Ink::Dim, "judging ").join(gauge(1.0 - flips.pending as f64 / flips.rows.max(1) as f64))
+        }
+        None if app.feed.is_paused => {
+            start.then(Ink::Warning, format!("paused, {} new", grouped(store.len() - app.list.known)))
+        }
+        None if !app.feed.is_open => Styled::default(),
+        None if store.sources.iter().any(|source| source.is_mid_record) => {
+            start.then(Ink::Pass, "following").then(Ink::Warning, " mid-record")
+        }
+        None => start.then(Ink::Pass, "following"),
+    }
+}
+
+fn totals(store: &Store, with_words: bool) -> Styled {
+    let counts = [
+        (Status::Pass, store.count(Status::Pass), "pass"),
+        (Status::Fail, store.count(Status::Fail), "fail"),
+        (Status::Breach, store.count(Status::Breach), "breach"),
+        (Status::Unchecked, store.count(Status::Unchecked) + store.count(Status::Answer), "unchecked"),
+        (Status::Damaged, store.count(Status::Damaged), "damaged"),
+        (Status::Error, store.count(Status::Error), "error"),
+    ];
+    counts.into_iter().filter(|(_, count, _)| *count > 0).fold(Styled::default(), |styled, (status, count, word)| {
+        let (glyph, ink) = status_look(status);
+        let text =
+            if with_words { format!(" {} {word} ", grouped(count)) } else { format!(" {glyph} {} ", grouped(count)) };
+        styled.then(ink, text)
+    })
+}

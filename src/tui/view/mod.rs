@@ -1,0 +1,133 @@
+//! Draws the app. Each file draws one part of the screen.
+
+mod calls;
+mod canvas;
+mod drift;
+mod footer;
+mod header;
+mod panes;
+mod schemas;
+mod sheet;
+mod wrap;
+
+use ratatui::Frame;
+use ratatui::layout::Constraint::{Fill, Length};
+use ratatui::layout::{Layout, Rect, Spacing};
+
+use super::app::{App, Focus, View};
+use super::styled::Styled;
+use super::theme::Ink;
+use crate::session::{Status, Store};
+use canvas::Canvas;
+
+/// From this width the three panes stand side by side.
+const WIDE: u16 = 110;
+/// Below this there is room for one pane only.
+const SMALLEST: (u16, u16) = (48, 14);
+
+/// A status as a glyph and a word, always of the same width.
+pub fn status_badge(status: Status) -> Styled {
+    let (glyph, ink) = status_look(status);
+    let badge = format!("{glyph} {}{}", status.word(), if status == Status::Breach { " " } else { "" });
+    let padding = " ".repeat(11 - badge.chars().count());
+    Styled::of(ink, badge).then(Ink::Text, padding)
+}
+
+fn status_look(status: Status) -> (&'static str, Ink) {
+    match status {
+        Status::Pass => ("✓", Ink::Pass),
+        Status::Fail => ("✗", Ink::Fail),
+        Status::Breach => ("▲", Ink::Breach),
+        Status::Unchecked => ("?", Ink::Unchecked),
+        Status::Answer => ("?", Ink::Dim),
+        Status::Arriving => ("…", Ink::Dim),
+        Status::Damaged | Status::Error => ("■", Ink::Warning),
+    }
+}
+
+pub fn draw(frame: &mut Frame, app: &mut App, store: &Store) {
+    let (area, theme) = (frame.area(), app.theme.clone());
+    let mut canvas = Canvas { buffer: frame.buffer_mut(), theme: &theme, targets: Vec::new(), thumbs: Vec::new() };
+    canvas.buffer.set_style(area, theme.style(Ink::Text));
+    let alerts = footer::alerts(app, store, area.width, &canvas);
+    let [top, body, above_hints, bottom] =
+        Layout::vertical([Length(1), Fill(1), Length(alerts.len() as u16), Length(1)]).areas(area);
+    header::draw(&mut canvas, top, app, store);
+
+    let mut places = arrange(body, app);
+    // The pane with the focus goes last, so that its border is whole.
+    places.sort_by_key(|(focus, _)| *focus == app.focus);
+    for (focus, area) in &places {
+        match (focus, app.view) {
+            (Focus::List, View::Calls) => calls::draw(&mut canvas, *area, app, store),
+            (Focus::List, View::Drift) => drift::draw(&mut canvas, *area, app),
+            (Focus::List, View::Schemas) => schemas::draw(&mut canvas, *area, app),
+            _ => panes::draw(&mut canvas, *area, *focus, app),
+        }
+    }
+    for (focus, area) in &places {
+        canvas.title(*area, &title(*focus, app, store), &counter(*focus, app), *focus == app.focus);
+    }
+    if let Some(row) = app.row(store) {
+        canvas.caption(body, &panes::provenance(row));
+    }
+    canvas.draw_thumbs();
+    sheet::draw(&mut canvas, body, app);
+    canvas.lines(above_hints, &alerts);
+    let cursor = footer::draw(&mut canvas, bottom, app);
+    app.targets = canvas.targets;
+    if let Some(position) = cursor {
+        frame.set_cursor_position(position);
+    }
+}
+
+fn title(focus: Focus, app: &App, store: &Store) -> (String, String) {
+    match (focus, app.view) {
+        (Focus::List, View::Calls) => ("Calls".into(), filter_note(app)),
+        (Focus::List, View::Drift) => drift::title(app),
+        (Focus::List, View::Schemas) => ("Schemas".into(), String::new()),
+        _ => panes::title(focus, app, store),
+    }
+}
+
+fn filter_note(app: &App) -> String {
+    if app.filter.is_empty() { String::new() } else { format!("/ {}", app.filter_text.trim()) }
+}
+
+fn counter(focus: Focus, app: &mut App) -> String {
+    use crate::text::grouped;
+    match (focus, app.list_cursor()) {
+        (Focus::List, (cursor, length @ 1..)) => format!("{} of {}", grouped(cursor.at + 1), grouped(length)),
+        _ => String::new(),
+    }
+}
+
+/// Where each pane goes. Neighbours share a border.
+fn arrange(body: Rect, app: &mut App) -> Vec<(Focus, Rect)> {
+    if app.is_zoomed || app.detail.is_none() || body.width < SMALLEST.0 || body.height + 2 < SMALLEST.1 {
+        return vec![(app.focus, body)];
+    }
+    let shared = Spacing::Overlap(1);
+    let has_heading = u16::from(app.view != View::Calls);
+    let (is_wide, is_schemas) = (body.width >= WIDE, app.view == View::Schemas);
+    let most = if is_wide { body.height * 45 / 100 } else { body.height * 38 / 100 };
+    // The list of calls keeps its height as rows come and go, so that the panes stand still.
+    let wanted = if app.view == View::Calls { app.list.known.max(3) } else { app.list_cursor().1 };
+    let list_height = most.min(u16::try_from(wanted).unwrap_or(most).saturating_add(2 + has_heading));
+    let [list, rest] = Layout::vertical([Length(list_height), Fill(1)]).spacing(shared.clone()).areas(body);
+    let (value, schema, notes) = if is_wide && !is_schemas {
+        let [value, schema, notes] = Layout::horizontal([Fill(30), Fill(33), Fill(37)]).spacing(shared).areas(rest);
+        (Some(value), schema, notes)
+    } else if is_schemas {
+        let [schema, notes] = Layout::horizontal([Fill(1), Fill(1)]).spacing(shared).areas(rest);
+        (None, schema, notes)
+    } else {
+        let [upper, notes] = Layout::vertical([Fill(9), Fill(7)]).spacing(shared.clone()).areas(rest);
+        let [value, schema] = Layout::horizontal([Fill(1), Fill(1)]).spacing(shared).areas(upper);
+        (Some(value), schema, notes)
+    };
+    [(Focus::List, Some(list)), (Focus::Value, value), (Focus::Schema, Some(schema)), (Focus::Notes, Some(notes))]
+        .into_iter()
+        .filter_map(|(focus, area)| Some((focus, area?)))
+        .collect()
+}

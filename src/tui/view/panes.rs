@@ -1,0 +1,101 @@
+//! The Arguments, Schema and Failures panes, and any other pane of lines.
+
+use ratatui::layout::Rect;
+use ratatui::text::{Line, Span};
+
+use super::canvas::{Canvas, Item, selection};
+use super::wrap::wrap;
+use crate::session::{Flags, RowView, Store};
+use crate::text::{clip, grouped};
+use crate::tui::app::{App, Focus, Target, View};
+use crate::tui::pane::Pane;
+use crate::tui::styled::Styled;
+use crate::tui::theme::Ink;
+
+/// How many rows a long value takes while the cursor is elsewhere.
+const ROWS_AT_REST: usize = 2;
+
+pub fn title(focus: Focus, app: &App, store: &Store) -> (String, String) {
+    let row = app.row(store);
+    let count = |count: usize| if count > 0 { grouped(count) } else { String::new() };
+    match focus {
+        Focus::Value => (if row.is_some_and(RowView::is_card) { "Card" } else { "Arguments" }.into(), String::new()),
+        Focus::Schema => {
+            let origin = row.and_then(RowView::schema_origin).or(app.entry().map(|entry| entry.origin()));
+            ("Schema".into(), origin.map(|origin| format!("from {origin}")).unwrap_or_default())
+        }
+        _ if app.view == View::Schemas => ("Gaps".into(), count(app.entry().map_or(0, |entry| entry.gaps.len()))),
+        _ => ("Failures".into(), count(row.map_or(0, |row| row.verdict().failures.len()))),
+    }
+}
+
+/// Where the row is from.
+pub fn provenance(row: RowView) -> Styled {
+    let name = &row.source().name;
+    let short = name.char_indices().rev().nth(32).map_or(name.clone(), |(at, _)| format!("…{}", &name[at..]));
+    let seen = match row.seen().filter(|_| row.role() == Some(crate::schema::Role::Function)) {
+        Some("history") => Some("seen only in history".into()),
+        Some(list) => Some(format!("seen in {list}")),
+        None => row.has(Flags::REPLAYED).then(|| "seen only in a request's history".into()),
+    };
+    let server = row.check().filter(|check| !check.qualifier.is_empty()).map(|check| format!("on {}", check.qualifier));
+    let ids = [row.call_id(), row.turn_id(), row.session_id()].map(|id| id.map(|id| clip(&id, 64).into_owned()));
+    let facts = [seen, server, row.model().map(String::from), row.time().map(|time| time.to_string())]
+        .into_iter()
+        .chain(ids)
+        .flatten();
+    facts.fold(Styled::of(Ink::Text, format!(" {short}:{} ", row.line())), |styled, fact| {
+        styled.then(Ink::Dim, format!("· {fact} "))
+    })
+}
+
+pub fn draw(canvas: &mut Canvas, area: Rect, focus: Focus, app: &mut App) {
+    let has_focus = app.focus == focus;
+    let inside = canvas.frame(area, has_focus, Target::Pane(focus, None));
+    let needle = if has_focus && app.sheet.is_none() { &app.search } else { "" };
+    let rests_whole = app.is_zoomed || focus == Focus::Notes;
+    if let Some(pane) = app.detail.as_mut().and_then(|detail| detail.pane(focus)) {
+        draw_lines(canvas, inside, pane, Look { has_focus, needle, rests_whole }, |item| {
+            Target::Pane(focus, Some(item))
+        });
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Look<'a> {
+    pub has_focus: bool,
+    pub needle: &'a str,
+    /// Whether long values are shown in full without the cursor on them.
+    pub rests_whole: bool,
+}
+
+pub fn draw_lines(canvas: &mut Canvas, area: Rect, pane: &mut Pane, look: Look, target: impl Fn(usize) -> Target) {
+    let (mut cursor, theme, is_tree) = (pane.cursor, canvas.theme, pane.tree().is_some());
+    let gutter = if is_tree { 2 } else { 1 };
+    let item = |index: usize| {
+        let (styled, fails) = pane.line(index);
+        let is_chosen = index == pane.cursor.at;
+        let is_linked = is_chosen && pane.is_linked && !look.has_focus;
+        let most = if is_chosen || look.rests_whole || !is_tree { area.height.into() } else { ROWS_AT_REST };
+        let styled = if fails && !styled.parts.iter().any(|(ink, _)| *ink == Ink::Ghost) {
+            styled.recoloured(Ink::Fail)
+        } else {
+            styled
+        };
+        let mut rows = wrap(
+            &styled,
+            usize::from(area.width).saturating_sub(gutter + usize::from(!is_tree)).max(1),
+            most,
+            look.needle,
+            theme,
+        );
+        for (place, row) in rows.iter_mut().enumerate() {
+            let mark = if fails && place == 0 { "✗ " } else { &"  "[..gutter] };
+            *row = Line::from_iter([Span::styled(mark, theme.style(Ink::Fail))].into_iter().chain(row.spans.drain(..)));
+        }
+        let link = is_linked.then_some(if fails { Ink::Fault } else { Ink::Link });
+        Item { rows, highlight: link.or(selection(is_chosen && look.has_focus, true)) }
+    };
+    canvas.scrolling(area, &mut cursor, pane.length(), target, item);
+    pane.cursor = cursor;
+}

@@ -1,0 +1,110 @@
+//! Fits styled text to a width. All log text passes through here, and so is made safe to show.
+
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+use unicode_width::UnicodeWidthChar;
+
+use crate::text::{is_hidden, visible};
+use crate::tui::styled::Styled;
+use crate::tui::theme::{Ink, Theme};
+
+#[derive(Clone, Copy)]
+struct Cell {
+    character: char,
+    ink: Ink,
+    has_caret: bool,
+}
+
+impl Cell {
+    fn width(&self) -> usize {
+        self.character.width().unwrap_or(1)
+    }
+}
+
+fn cells(styled: &Styled, limit: usize, needle: &str) -> Vec<Cell> {
+    let mut cells = Vec::new();
+    for (part, (ink, text)) in styled.parts.iter().enumerate() {
+        let cell = |character| Cell { character, ink: *ink, has_caret: styled.caret == Some(part) };
+        for character in text.chars().take(limit.saturating_sub(cells.len())) {
+            match is_hidden(character) {
+                true => cells.extend(visible(character.encode_utf8(&mut [0; 4])).chars().map(cell)),
+                false => cells.push(cell(character)),
+            }
+        }
+    }
+    let length = needle.chars().count();
+    for start in (0..(cells.len() + 1).saturating_sub(length)).filter(|_| length > 0) {
+        if cells[start..]
+            .iter()
+            .zip(needle.chars())
+            .all(|(cell, wanted)| cell.character.to_lowercase().eq(wanted.to_lowercase()))
+        {
+            cells[start..start + length].iter_mut().for_each(|cell| cell.ink = Ink::Found);
+        }
+    }
+    cells
+}
+
+/// At most `most` rows of at most `width` columns, with each `needle` highlighted.
+pub fn wrap(styled: &Styled, width: usize, most: usize, needle: &str, theme: &Theme) -> Vec<Line<'static>> {
+    let cells = cells(styled, 2 * width * most + 8, needle);
+    let (mut rows, mut rest, mut count) = (Vec::new(), &cells[..], 0);
+    loop {
+        let indent = if count == 0 { 0 } else { styled.hang.min(width / 2) };
+        let fitting = |room: usize| {
+            let mut used = 0;
+            rest.iter().take_while(|cell| (used += cell.width(), used <= room).1).count()
+        };
+        count += 1;
+        let room = width.saturating_sub(indent);
+        let (length, is_cut) = match fitting(room) {
+            all if all == rest.len() => (all, false),
+            _ if count >= most => (fitting(room.saturating_sub(1)), true),
+            some => (
+                rest[..=some]
+                    .iter()
+                    .rposition(|cell| cell.character == ' ')
+                    .filter(|space| *space > some / 2)
+                    .map_or(some.max(1), |space| space + 1),
+                false,
+            ),
+        };
+        let row;
+        (row, rest) = rest.split_at(length);
+        let spans = row.chunk_by(|a, b| a.ink == b.ink).map(|run| {
+            Span::styled(run.iter().map(|cell| cell.character).collect::<String>(), style(theme, run[0].ink))
+        });
+        let ellipsis = is_cut.then(|| Span::styled("…", theme.style(Ink::Dim)));
+        rows.push([Span::raw(" ".repeat(indent))].into_iter().chain(spans).chain(ellipsis).collect());
+        if let Some(at) = row.iter().position(|cell| cell.has_caret) {
+            let column = indent + row[..at].iter().map(Cell::width).sum::<usize>();
+            rows.push(Line::from_iter([Span::raw(" ".repeat(column)), Span::styled("^", theme.style(Ink::Fail))]));
+        }
+        if rest.is_empty() || is_cut {
+            return rows;
+        }
+    }
+}
+
+/// Plain text takes the colours under it, so that a highlight shows through.
+fn style(theme: &Theme, ink: Ink) -> Style {
+    if ink == Ink::Text { Style::new() } else { theme.style(ink) }
+}
+
+/// `text` in exactly `width` columns.
+pub fn fit(text: &str, width: usize) -> String {
+    let (mut fitted, mut used) = (String::new(), 0);
+    let shown = visible(&text[..text.floor_char_boundary(8 * width + 8)]);
+    let is_whole = shown.chars().map(|character| character.width().unwrap_or(1)).sum::<usize>() <= width;
+    for character in shown.chars() {
+        let next = used + character.width().unwrap_or(1);
+        if next + usize::from(!is_whole) > width {
+            fitted.extend((width > used).then_some('…'));
+            used += 1;
+            break;
+        }
+        fitted.push(character);
+        used = next;
+    }
+    fitted + &" ".repeat(width.saturating_sub(used))
+}
