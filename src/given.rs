@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::formats::tools::{self, Declared};
 use crate::json::{Document, Node};
-use crate::schema::{Role, Schema, Table, has_rule, read_value};
+use crate::schema::{Role, Schema, Table, Tool, has_rule, misspelt_keyword, read_value};
 use crate::source::paths::{files_in, reason};
 
 /// One `--schema` or `--card`.
@@ -44,6 +44,8 @@ pub struct Entry {
     pub qualifier: String,
     pub name: String,
     pub schema: &'static Schema,
+    /// The name in a `{name, strict, schema}` wrapper, which counts beside the file's.
+    alias: Option<String>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -55,6 +57,8 @@ pub struct Given {
     pub card: Option<&'static Schema>,
     /// The lists of tools that the files hold, and whether each is all that a request offered.
     pub tables: Vec<(&'static Table, bool)>,
+    /// The entries once more, for a call whose name is nearly one of theirs.
+    pub tools: &'static [Tool],
     /// Every file that was read.
     pub files: Vec<PathBuf>,
     /// Files whose one schema cannot judge anything.
@@ -89,13 +93,26 @@ impl Given {
                 given.add_folder(spec)?;
             } else if !given.add_file(spec, false)? {
                 let path = spec.path.display();
+                if spec.is_card {
+                    bail!(
+                        "{path} holds no schema for a card, so it would pass everything. Give a JSON Schema, or an output format that holds one"
+                    );
+                }
                 bail!(
                     "{path} holds no schema rule and no tool, so it would pass everything. Give a JSON Schema, a tool definition or a list of tools"
                 );
             }
         }
         given.files.extend(given.schemas().flat_map(Schema::referenced_files).collect::<Vec<_>>());
-        Ok(Self { specs, ..given })
+        let tool = |entry: &Entry| Tool {
+            role: entry.role.unwrap_or(Role::Function),
+            qualifier: entry.qualifier.clone(),
+            name: entry.name.clone(),
+            schema: Some(entry.schema),
+            deferred: false,
+            detached: false,
+        };
+        Ok(Self { specs, tools: given.entries.iter().rev().map(tool).collect::<Vec<_>>().leak(), ..given })
     }
 
     pub fn schemas(&self) -> impl Iterator<Item = &'static Schema> {
@@ -168,6 +185,7 @@ impl Given {
                         qualifier: tool.qualifier.clone(),
                         name: if is_one { label.into() } else { tool.name.clone() },
                         schema: tool.schema?,
+                        alias: None,
                     })
                 }));
             }
@@ -177,14 +195,27 @@ impl Given {
                     .filter(|_| !root.get("properties").is_object());
                 let schema = wrapped.map_or(value, Node::to_value);
                 if !is_schema(&schema) {
-                    return Ok(false);
+                    // Misspelt keywords check nothing, and are the likeliest reason.
+                    return match misspelt_keyword(&schema).filter(|_| !in_folder) {
+                        Some((written, meant)) => Err(anyhow!(
+                            "{} holds no schema rule: `{written}` is not a keyword. Did you mean `{meant}`?",
+                            spec.path.display()
+                        )),
+                        None => Ok(false),
+                    };
                 }
                 let (schema, stem) = (Schema::from_file(schema, &spec.path), stem(&spec.path));
                 let (qualifier, name) = if in_folder || label.is_empty() { (label, &*stem) } else { ("", label) };
                 if spec.is_card || (name.eq_ignore_ascii_case("card") && qualifier.is_empty()) {
                     self.card = Some(schema);
                 } else {
-                    self.entries.push(Entry { role: None, qualifier: qualifier.into(), name: name.into(), schema });
+                    self.entries.push(Entry {
+                        role: None,
+                        qualifier: qualifier.into(),
+                        name: name.into(),
+                        schema,
+                        alias: wrapped.filter(|_| label.is_empty()).and(root.get("name").string()).map(String::from),
+                    });
                 }
             }
         }
@@ -204,7 +235,7 @@ impl Entry {
     pub fn fits(&self, role: Role, qualifier: &str, name: &str) -> bool {
         if self.qualifier.is_empty() {
             // A host's function does not speak for a tool of the same name on an MCP server.
-            return self.name == name
+            return (self.name == name || self.alias.as_deref() == Some(name))
                 && !(self.role == Some(Role::Function) && role == Role::Mcp && !qualifier.is_empty());
         }
         // Some clients put the server's label in the tool's name.

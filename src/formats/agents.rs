@@ -5,6 +5,7 @@ use super::event::*;
 use super::items::{self, Setting};
 use super::{Decoder, Record, time};
 use crate::json::Node;
+use crate::schema::Role;
 use crate::text::hash;
 
 pub(super) fn decode(out: &mut Decoder, record: &Record) -> bool {
@@ -143,10 +144,15 @@ fn request(out: &mut Decoder, record: Node, agent: Node) {
     if record.get("required_actions").is_array() {
         return session(out, record, record);
     }
-    let [model, tools, text] = agent.fields(["model", "tools", "text"]);
-    let model = out.text(model);
+    let [model_name, tools, text] = agent.fields(["model", "tools", "text"]);
+    let model = out.text(model_name);
     out.begin(record, Head { model, family: "agents", has_asking_list: true, ..Head::default() });
     out.emit(Event::History { thread: 0 });
     out.declare(tools, text);
     record.get("input").elements().for_each(|item| out.item(item, &item.get("type").str(), Setting::History));
+    // An update's session is only in its URL. Until a snapshot tells, its new tools may be the latest session's.
+    if record.get("agent").is_object() && !record.get("input").or(record.get("agent_id")).or(model_name).is_set() {
+        begin(out, record, Node::MISSING, Node::MISSING, Head::default());
+        out.tools(tools, Role::Function, "", Cover::Added);
+    }
 }

@@ -10,6 +10,10 @@ use crate::text::hash;
 
 pub(super) fn decode(out: &mut Decoder, record: &Record) -> bool {
     let node = record.node;
+    // The Python SDK's stream helper puts the completion so far beside each chunk.
+    if record.kind == "chunk" && node.get("snapshot").is_object() {
+        return out.search(node.get("chunk"));
+    }
     let [id, model, created, choices, error] = node.fields(["id", "model", "created", "choices", "error"]);
     let [message, delta] = choices.first().fields(["message", "delta"]);
     let is_refused = error.get("failed_generation").is_string();
@@ -47,7 +51,7 @@ fn whole(out: &mut Decoder, message: Node, response: Option<u64>, is_cut: bool) 
     };
     let content = message.get("content");
     if !calls(out, message, &origin, response.unwrap_or(0)) && content.is_set() && !content.is("") {
-        out.answer(response, content, if is_cut { Standing::CutOff } else { Standing::Final });
+        out.answer(response, [content], if is_cut { Standing::CutOff } else { Standing::Final });
     }
 }
 
@@ -87,7 +91,7 @@ pub(super) fn result(out: &mut Decoder, message: Node, form: Form) {
 
 fn pieces(out: &mut Decoder, delta: Node, stream: u64, has_id: bool) {
     let response = if has_id { stream } else { 0 };
-    let text = out.text(delta.get("content"));
+    let text = out.joined([delta.get("content")]);
     if !text.is_empty() {
         out.emit(Event::Piece(Piece { stream, response, slot: None, text, part: Part::Text }));
     }
@@ -101,6 +105,9 @@ fn pieces(out: &mut Decoder, delta: Node, stream: u64, has_id: bool) {
 
 /// A server that validates calls itself returns a bad one only as text inside its error.
 fn refused(out: &mut Decoder, error: Node) {
+    if error.get("code").is("json_validate_failed") {
+        return out.answer(None, [error.get("failed_generation")], Standing::Final);
+    }
     let text = error.get("failed_generation").str();
     let tagged = text.trim().strip_prefix("<function=").and_then(|rest| {
         let (name, arguments) =

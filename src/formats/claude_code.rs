@@ -1,5 +1,6 @@
 //! Claude Code's transcripts, whose lines wrap Anthropic messages.
 
+use super::anthropic::{Blocks, Transcript};
 use super::conversation::prompt_of;
 use super::event::*;
 use super::{Decoder, Record, anthropic, time};
@@ -40,11 +41,13 @@ pub(super) fn decode(out: &mut Decoder, record: &Record) -> bool {
     let model = out.text(if is_own_notice { Node::MISSING } else { message.get("model") });
     out.begin(node, Head { scope, model, time: time::of(timestamp), family: "claude-code", ..Head::default() });
     match &*record.kind {
-        "assistant" => {
-            anthropic::message(out, message, (!is_subagent && !is_own_notice).then_some(Standing::Tentative))
-        }
+        "assistant" => anthropic::message(
+            out,
+            message,
+            Some(Transcript { wire_inputs: node.get("wireToolInputs"), may_answer: !is_subagent && !is_own_notice }),
+        ),
         "user" => {
-            anthropic::blocks(out, message.get("content"), &|_| Origin::Item, Form::Echo, false);
+            anthropic::blocks(out, message.get("content"), Blocks::new(Origin::Item, Form::Echo));
             if let Some(prompt) = prompt_of(message).filter(|_| node.get("isMeta").boolean() != Some(true)) {
                 out.prompt(prompt);
             }

@@ -58,7 +58,7 @@ fn conversation(out: &mut Decoder, node: Node, messages: Node) {
             Some(prompt) if is_request => last_prompt = Some(prompt),
             Some(prompt) => out.prompt(prompt),
             None if !is_request && !has_calls && each.get("role").is("assistant") && each.get("content").is_set() => {
-                out.answer(None, each.get("content"), Standing::Final)
+                out.answer(None, [each.get("content")], Standing::Final)
             }
             None => {}
         }
@@ -73,7 +73,7 @@ fn conversation(out: &mut Decoder, node: Node, messages: Node) {
 /// Emits a message's calls and results, and says whether it has calls.
 fn message(out: &mut Decoder, message: Node, origin: Origin, form: Form) -> bool {
     let [role, content] = message.fields(["role", "content"]);
-    let in_blocks = anthropic::blocks(out, content, &|_| origin, form, false);
+    let in_blocks = anthropic::blocks(out, content, anthropic::Blocks::new(origin, form));
     match &*role.str() {
         "assistant" => chat::calls(out, message, &|_, _| origin, 0) || in_blocks,
         "tool" | "function" => {

@@ -238,8 +238,19 @@ impl Decoder {
         Reply { call_id, outcome, text, form, misshapen: false }
     }
 
-    pub(super) fn answer(&mut self, identity: Option<u64>, text: Node, standing: Standing) {
-        let text = self.content(text);
+    /// Joins strings, or the texts of lists of parts. What is not text, such as thinking, is left out.
+    pub(super) fn joined<'a>(&mut self, texts: impl IntoIterator<Item = Node<'a>>) -> Span {
+        let texts = texts.into_iter().flat_map(|text| text.elements().map(|part| part.get("text")).chain([text]));
+        self.write(|out| texts.filter(|text| text.is_string()).for_each(|text| text.push_text(out)))
+    }
+
+    pub(super) fn answer<'a>(
+        &mut self,
+        identity: Option<u64>,
+        texts: impl IntoIterator<Item = Node<'a>>,
+        standing: Standing,
+    ) {
+        let text = self.joined(texts);
         let key = identity.map_or(0, |identity| answer_key(identity, self.batch.str(text)));
         self.emit(Event::Answer(Answer { key, text, standing }));
     }
@@ -302,13 +313,15 @@ pub(super) fn is_parts(node: Node) -> bool {
 /// Whether an output is a JSON object that reports an error.
 fn holds_error(output: &str, tape: &mut Tape) -> bool {
     let may = output.trim_start().starts_with('{') && (output.contains("rror\"") || output.contains("false"));
-    may && tape.parse(output).is_ok_and(|value| {
-        let [error, ok, success, is_error] = value.fields(["error", "ok", "success", "isError"]);
-        error.is_set()
-            || ok.boolean() == Some(false)
-            || success.boolean() == Some(false)
-            || is_error.boolean() == Some(true)
-    })
+    may && tape.parse(output).is_ok_and(reports_error)
+}
+
+pub(super) fn reports_error(value: Node) -> bool {
+    let [error, ok, success, is_error] = value.fields(["error", "ok", "success", "isError"]);
+    error.is_set()
+        || ok.boolean() == Some(false)
+        || success.boolean() == Some(false)
+        || is_error.boolean() == Some(true)
 }
 
 fn shows_its_record(event: &Event) -> bool {
@@ -327,7 +340,7 @@ fn would_double(event: &Event) -> bool {
         | Event::StreamOpen { .. }
         | Event::StreamClose { .. }
         | Event::HostGate { .. }
-        | Event::Restart => true,
+        | Event::Abandon(_) => true,
         _ => false,
     }
 }

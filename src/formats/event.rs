@@ -89,8 +89,8 @@ pub enum Event {
         stream: Option<u64>,
         ending: Ending,
     },
-    /// The peer restarted, so its unanswered requests will stay so.
-    Restart,
+    /// The request with this key will get no reply. With `None` the peer restarted, and none of its will.
+    Abandon(Option<u64>),
     HostGate {
         check: Span,
         call_id: Span,
@@ -158,6 +158,8 @@ pub enum Cover {
     Added,
     /// Some of them, and others are not in the log.
     Partial,
+    /// None of them: those declared before may have changed.
+    Stale,
 }
 
 #[derive(Clone, Copy, Debug)]

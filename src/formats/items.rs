@@ -96,7 +96,10 @@ impl Decoder {
             item.fields(["id", "call_id", "name", "namespace", "server_label", "arguments", "input"]);
         let target = match kind {
             "mcp_call" | "mcp_approval_request" => self.target(Role::Mcp, server, name),
-            _ => self.target(Role::Function, namespace, name.or(item.get("type"))),
+            "tool_search_call" => {
+                Target { role: Role::Function, qualifier: Span::default(), name: self.put("tool_search") }
+            }
+            _ => self.target(Role::Function, namespace, name),
         };
         let id = call_id.or(id);
         let origin = match setting {
@@ -172,7 +175,7 @@ impl Decoder {
             id.string().map(hash).or((setting == Setting::Agents).then_some(1)).or(self.around.time.map(hash));
         let texts = content.elements().filter(|part| part.get("type").is("output_text")).map(|part| part.get("text"));
         for (index, text) in texts.chain(Some(content).filter(|content| content.is_string())).enumerate() {
-            self.answer(identity.map(|identity| hash((identity, index))), text, standing);
+            self.answer(identity.map(|identity| hash((identity, index))), [text], standing);
         }
     }
 }

@@ -1,5 +1,7 @@
 //! MCP's JSON-RPC traffic.
 
+use std::sync::LazyLock;
+
 use super::event::*;
 use super::{Decoder, Record};
 use crate::json::Node;
@@ -7,27 +9,40 @@ use crate::schema::{Role, Table};
 use crate::text::hash;
 
 pub(super) fn decode(out: &mut Decoder, record: &Record) -> bool {
+    static NO_TOOLS: LazyLock<Table> = LazyLock::new(Table::default);
     let node = record.node;
     let [version, id, method, params, result, error] =
         node.fields(["jsonrpc", "id", "method", "params", "result", "error"]);
     let is_call = method.is("tools/call") && params.get("name").is_string();
-    if !version.is_set() && !is_call && !(id.is_set() && result.get("tools").or(result.get("content")).is_array()) {
+    let is_reply = || id.is_set() && result.get("tools").or(result.get("content")).is_array();
+    if !version.is_set() && !is_call && !is_reply() {
         return false;
     }
-    out.begin(node, Head { family: "mcp", ..Head::default() });
-    let key = hash((out.around.channel, id.digest()));
+    // Tools' names and requests' IDs are each server's own.
+    let channel = out.around.channel;
+    out.begin(
+        node,
+        Head {
+            family: "mcp",
+            scope: if channel == 0 { Scope::Loose } else { Scope::Keyed(channel) },
+            ..Head::default()
+        },
+    );
+    let key = |id: Node| hash((channel, id.digest()));
     match &*method.str() {
-        _ if is_call => call(out, id, params, key),
-        "initialize" => out.emit(Event::Restart),
-        "notifications/tools/list_changed" => {
-            static NO_TOOLS: std::sync::LazyLock<Table> = std::sync::LazyLock::new(Table::default);
-            out.emit(Event::Tools(&NO_TOOLS, Cover::Partial));
+        _ if is_call => call(out, id, params, key(id)),
+        "initialize" => out.emit(Event::Abandon(None)),
+        "notifications/cancelled" => out.emit(Event::Abandon(Some(key(params.get("requestId"))))),
+        "notifications/tools/list_changed" => out.emit(Event::Tools(&NO_TOOLS, Cover::Stale)),
+        // Only a client sends these, so a call of its own with this ID is over.
+        method if ["tools/", "resources/", "prompts/", "server/"].iter().any(|kind| method.starts_with(kind)) => {
+            out.emit(Event::Abandon(Some(key(id))))
         }
         "" if error.is_set() => {
-            let reply = out.reply(id, Some(false), error.get("message").or(error), Form::Keyed(key));
+            let reply = out.reply(id, Some(false), error.get("message").or(error), Form::Keyed(key(id)));
             out.emit(Event::Reply(reply));
         }
-        "" => reply(out, id, result, key),
+        "" => reply(out, id, result, key(id)),
         _ => {}
     }
     true
@@ -45,35 +60,28 @@ fn call(out: &mut Decoder, id: Node, params: Node, key: u64) {
 }
 
 fn reply(out: &mut Decoder, id: Node, result: Node, key: u64) {
-    let [tools, cursor, content, structured, result_type, is_error, role, action] = result.fields([
-        "tools",
-        "nextCursor",
-        "content",
-        "structuredContent",
-        "resultType",
-        "isError",
-        "role",
-        "action",
-    ]);
+    let [tools, content, role, action] = result.fields(["tools", "content", "role", "action"]);
+    // The Python SDK's model_dump() writes these in snake case.
+    let on_wire = result.fields(["nextCursor", "structuredContent", "resultType", "isError"]);
+    let dumped = result.fields(["next_cursor", "structured_content", "result_type", "is_error"]);
+    let [cursor, structured, result_type, is_error] = std::array::from_fn(|field| on_wire[field].or(dumped[field]));
     if tools.is_array() {
         return out.tools(tools, Role::Mcp, "", if cursor.is_set() { Cover::Partial } else { Cover::Whole });
     }
     // A client's reply to sampling or elicitation has `content` too, and may share the ID.
     if content.or(structured).or(result_type).is_set() && !role.or(action).is_set() {
-        let succeeded = (!result_type.is("input_required")).then_some(is_error.boolean() != Some(true));
-        let reply = out.reply(
-            id,
-            succeeded,
-            if content.first().exists() { content } else { structured.or(content) },
-            Form::Keyed(key),
-        );
+        let is_final = !result_type.is_set() || result_type.is("complete");
+        let shows_structured = !content.first().exists() || super::decoder::reports_error(structured);
+        let succeeded = is_final.then_some(is_error.boolean() != Some(true));
+        let reply =
+            out.reply(id, succeeded, if shows_structured { structured.or(content) } else { content }, Form::Keyed(key));
         out.emit(Event::Reply(reply));
     }
 }
 
 /// Which server a line of a desktop client's log is about. Its name and the level are both in brackets.
 pub(super) fn channel(prefix: &[u8]) -> u64 {
-    if !prefix.ends_with(b"client: ") && !prefix.ends_with(b"server: ") {
+    if !prefix.ends_with(b"from client: ") && !prefix.ends_with(b"from server: ") {
         return 0;
     }
     let bracketed =

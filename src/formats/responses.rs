@@ -62,7 +62,7 @@ fn request(out: &mut Decoder, node: Node) {
     out.emit(Event::History { thread: first.filter(|_| !previous.is_set()).map_or(0, Node::digest) });
     out.tools(tools, Role::Function, "", Cover::Whole);
     out.card(text.get("format"));
-    for item in input.elements().filter(|item| !item.get("role").is_set()) {
+    for item in input.elements().filter(|item| !item.get("role").is("user")) {
         out.item(item, &item.get("type").str(), Setting::History);
     }
     if let Some(last) = prompts.last().or(first) {
@@ -82,12 +82,22 @@ fn response(out: &mut Decoder, record: Node, response: Node) {
         return out.emit(Event::Settle);
     }
     let is_host_call = |item: Node| items::is_call(&item.get("type").str()) && !item.get("execution").is("server");
-    let setting =
-        Setting::Response { identity: id.string().map_or(0, hash), has_calls: output.elements().any(is_host_call) };
+    let (identity, has_calls) = (id.string().map_or(0, hash), output.elements().any(is_host_call));
+    // Text before a tool that the provider runs leads up to it.
+    let last_call = output
+        .elements()
+        .enumerate()
+        .filter(|(_, item)| item.get("type").str().ends_with("_call"))
+        .map(|(place, _)| place)
+        .last();
     // Some services leave the output out of the last event, and then what was streamed stands.
     out.emit(if output.first().exists() { Event::Retract } else { Event::Settle });
-    for item in output.elements() {
-        out.item(item, &item.get("type").str(), setting);
+    for (place, item) in output.elements().enumerate() {
+        out.item(
+            item,
+            &item.get("type").str(),
+            Setting::Response { identity, has_calls: has_calls || Some(place) < last_call },
+        );
         close(out, item);
     }
     if status.is("failed") {

@@ -21,7 +21,7 @@ impl Hint {
                 "its payloads were left out, so there are no arguments to check. Record the JSON-RPC messages whole, with tee around the server"
             }
             Self::NotUtf8 => {
-                "its bytes are not UTF-8, and no byte-order mark says what they are. Save it as UTF-8 JSON, or convert it with iconv"
+                "its bytes are not UTF-8, nor UTF-16 with a byte-order mark. Save it as UTF-8 JSON, or convert it with iconv"
             }
         }
     }

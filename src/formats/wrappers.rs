@@ -26,7 +26,10 @@ impl Decoder {
         let [name, tool, call_id, tool_call_id, tool_use_id, custom_id] =
             node.fields(["name", "tool", "call_id", "tool_call_id", "tool_use_id", "custom_id"]);
         let has_call_id = call_id.or(tool_call_id).or(tool_use_id).is_set();
-        let is_call = has_call_id || (name.or(tool).is_string() && node.get("arguments").exists());
+        // A message is what someone said, whatever it quotes.
+        let is_call = has_call_id
+            || node.get("role").is_string()
+            || (name.or(tool).is_string() && node.get("arguments").exists());
         self.around.time = time::in_members(node).or(outer.time);
         self.around.key = custom_id.string().map(hash).or(outer.key);
 

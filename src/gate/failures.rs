@@ -236,7 +236,9 @@ fn union_wording(path: &str, found: &Quoted, branches: &[Branch]) -> (String, St
     };
     let is_at_union = |branch: &Branch| branch.failures.iter().all(|failure| failure.path == path);
     let rule = if branches.iter().all(is_at_union) {
-        let rules = branches.iter().map(|branch| branch.failures[0].rule.trim_start_matches("must "));
+        let mut rules: Vec<&str> =
+            branches.iter().map(|branch| branch.failures[0].rule.trim_start_matches("must ")).collect();
+        rules.dedup();
         format!("must {}", listed(rules, "or").replace(", be ", ", ").replace(" or be ", " or "))
     } else {
         format!("must fit one of its alternatives; for the closest, {} {}", pointer::shown(&first.path), first.rule)

@@ -119,7 +119,7 @@ fn markup_in(text: &str) -> Option<&str> {
 
 pub(super) fn call_in_text(text: &str) -> Option<WrittenCall> {
     static TAGGED: LazyLock<Regex> = LazyLock::new(|| {
-        let pattern = r#"(?:<(?:[a-z]+:)?invoke name="|<function=|to=functions\.|<tool_call>[ \n]*|\[TOOL_CALLS\] ?)([A-Za-z_][A-Za-z0-9_.-]*)"#;
+        let pattern = r#"(?:<(?:[a-z]+:)?invoke name="|<function=|to=functions\.|<tool_call>[ \n]*|\[TOOL_CALLS\] ?)([A-Za-z_][A-Za-z0-9_.-]*)(?: ?[">({<\[\n]| json)"#;
         Regex::new(pattern).expect("the pattern is fixed and valid")
     });
     if memchr::memchr3(b'<', b'{', b'=', text.as_bytes()).is_none() {

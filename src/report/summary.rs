@@ -1,6 +1,7 @@
 //! The totals of a run, its exit status, and what it says on standard error.
 
 use super::{Paint, Selection};
+use crate::given::Entry;
 use crate::schema::Role;
 use crate::session::{Status, Store};
 use crate::text::{counted, did_you_mean, grouped};
@@ -115,20 +116,31 @@ pub fn warnings(store: &Store, check_unused: bool) -> Vec<String> {
 
 fn unused_schemas(store: &Store) -> Vec<String> {
     let tools = || store.checks.iter().filter(|check| check.role != Role::Card);
-    let unused = store.given.entries.iter().filter(|entry| {
-        !tools().any(|check| entry.fits(check.role, &check.qualifier, &check.name)) && !store.given.is_part(entry)
-    });
-    let warn = |entry: &crate::given::Entry| {
+    let is_used = |entry: &Entry| {
+        tools().any(|check| {
+            check.given.is_some_and(|given| std::ptr::eq(given, entry.schema))
+                && entry.fits(check.role, &check.qualifier, &check.name)
+        })
+    };
+    let unused = store.given.entries.iter().filter(|entry| !is_used(entry) && !store.given.is_part(entry));
+    let warn = |entry: &Entry| {
         let file = entry.schema.file().unwrap_or("".as_ref()).display();
         let lacking = || tools().filter(|check| check.given.is_none()).map(|check| &*check.name);
         let nearest = lacking()
             .max_by(|a, b| strsim::jaro_winkler(a, &entry.name).total_cmp(&strsim::jaro_winkler(b, &entry.name)));
         let advice = match (did_you_mean(&entry.name, lacking()), nearest) {
+            _ if let Some(check) = tools().find(|check| check.name == entry.name) => {
+                match check.given.and_then(|given| given.file()) {
+                    Some(winner) => format!(" {} wins over it.", winner.display()),
+                    None if check.qualifier.is_empty() => " Its calls are to no MCP server, so leave out NAME=.".into(),
+                    None => format!(" Its calls are to the server `{0}`: use --schema {0}={file}", check.qualifier),
+                }
+            }
             (_, None) => String::new(),
             (suggestion, Some(name)) if suggestion.is_empty() => format!(" The nearest tool is `{name}`."),
             (suggestion, _) => suggestion,
         };
-        let binding = if entry.role.is_none() && !advice.is_empty() {
+        let binding = if entry.role.is_none() && nearest.is_some_and(|name| name != entry.name) {
             format!(" To bind it, use --schema NAME={file}")
         } else {
             String::new()

@@ -17,7 +17,9 @@ pub fn answer(row: RowView) -> String {
     let what = match reply.outcome {
         Outcome::Success if row.status() == Status::Breach => "ran it anyway",
         Outcome::Success if row.would_now_be_refused() => "ran it under the log's schema; it would now be refused",
-        Outcome::Success if is_failed => "ran it, but the schema is inferred, which proves no breach",
+        Outcome::Success if is_failed => {
+            "ran it, but the log does not show the schema that it had then, so this proves no breach"
+        }
         Outcome::Success => "ran it",
         Outcome::Error if is_failed => "refused",
         Outcome::Error => "reported an error",

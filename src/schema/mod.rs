@@ -18,7 +18,7 @@ use serde_json::Value;
 
 pub use files::{read_value, text_of};
 pub use instance::{Lexed, with_fuel};
-pub use rules::{first_difference, has_rule};
+pub use rules::{first_difference, has_rule, misspelt_keyword};
 pub use shape::{Shape, Sub};
 pub use table::{Role, Table, Tool, tool_key};
 

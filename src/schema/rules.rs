@@ -89,6 +89,23 @@ pub fn has_rule(schema: &Value) -> bool {
     }
 }
 
+/// A key that is a rule's keyword but for case or one typo, and that keyword.
+pub fn misspelt_keyword(schema: &Value) -> Option<(&str, &'static str)> {
+    schema.as_object()?.keys().find_map(|key| {
+        let is_meant = |keyword: &&str| {
+            strsim::damerau_levenshtein(&keyword.to_lowercase(), &key.to_lowercase()) <= usize::from(key.len() > 3)
+        };
+        Some((
+            key.as_str(),
+            [ASSERTIONS, HOLD_SCHEMAS, MAP_SCHEMAS]
+                .concat()
+                .into_iter()
+                .find(is_meant)
+                .filter(|keyword| keyword != key)?,
+        ))
+    })
+}
+
 /// The schema with its rules alone, and all that has no order sorted.
 fn essence(schema: &Value) -> Value {
     let keywords = match schema {

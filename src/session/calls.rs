@@ -48,6 +48,7 @@ impl Sighting<'_> {
         let by_origin = match self.origin {
             Origin::Asked => Flags::ASKED,
             Origin::History => Flags::REPLAYED,
+            Origin::Item | Origin::Response(_) if self.response == 0 => Flags::UNPLACED,
             _ => Flags::empty(),
         };
         by_origin
@@ -95,18 +96,17 @@ impl Store {
         }
     }
 
-    pub(super) fn call(&mut self, context: &Context, call: &Call) {
-        let call = self.sighting(context, call);
-        let index = match self.find(context.turn, &call) {
-            Some(index) => self.see_again(index, &call),
+    pub(super) fn call(&mut self, setting: Setting, call: &Sighting) {
+        let index = match self.find(setting.turn, call) {
+            Some(index) => self.see_again(index, call),
             None => {
-                let index = self.add_call(context.setting(), &call, Flags::empty());
-                self.register(index, &call);
+                let index = self.add_call(setting, call, Flags::empty());
+                self.register(index, call);
                 index
             }
         };
         self.calls.last = Some(index);
-        self.note_in_history(index, &call);
+        self.note_in_history(index, call);
     }
 
     /// The row that this is another sighting of.
@@ -121,16 +121,30 @@ impl Store {
                 _ => self.calls.others.get(&hash((identity, turn))).copied(),
             },
             Origin::Response(key) => {
-                let is_open = |index: &u32| self.rows[*index].flags.intersects(Flags::ARRIVING | Flags::PROVISIONAL);
-                // An approval request and its call have the same arguments under different IDs.
-                let is_like = |index: &u32| {
-                    self.rows[*index].identity == call.identity_as(&self.spool.get(self.rows[*index].call_id))
+                let has = |index: &u32, flags: Flags| self.rows[*index].flags.intersects(flags);
+                let is_open = |index: &u32| {
+                    has(index, Flags::ARRIVING | Flags::PROVISIONAL)
+                        || (has(index, Flags::CUT_OFF) && call.state == State::CutOff)
                 };
-                let placed = self.calls.keyed.get(&key).copied().filter(|index| is_open(index) || is_like(index));
-                // A log may be read in any order, so a history can show a call before its response does.
-                let replayed =
-                    || newest().filter(|index| is_same(index) && self.rows[*index].flags.contains(Flags::REPLAYED));
-                placed.or_else(|| self.calls.keyed.get(&hash((key, identity))).copied()).or_else(replayed)
+                // An approval request and its call have the same arguments under different IDs.
+                let is_approved = |index: &u32| {
+                    self.checks[call.check as usize].role == Role::Mcp
+                        && self.rows[*index].identity == call.identity_as(&self.spool.get(self.rows[*index].call_id))
+                };
+                let placed = self
+                    .calls
+                    .keyed
+                    .get(&key)
+                    .copied()
+                    .filter(|index| is_same(index) || is_open(index) || is_approved(index));
+                // A history, or an item saved alone, can show a call before its response does.
+                let is_unplaced = |index: &u32| {
+                    has(index, Flags::REPLAYED)
+                        || (has(index, Flags::UNPLACED) && call.response != 0 && self.rows[*index].result.is_none())
+                };
+                placed
+                    .or_else(|| self.calls.keyed.get(&hash((key, identity))).copied())
+                    .or_else(|| newest().filter(is_same).filter(is_unplaced))
             }
             Origin::History => {
                 let other = |identity| self.calls.others.get(&identity).copied();
@@ -143,6 +157,7 @@ impl Store {
 
     fn see_again(&mut self, index: u32, call: &Sighting) -> u32 {
         let flags = self.rows[index].flags;
+        self.rows[index].flags.set(Flags::UNPLACED, flags.contains(Flags::UNPLACED) && call.response == 0);
         match call.origin {
             Origin::Response(_) if flags.intersects(Flags::ARRIVING | Flags::PROVISIONAL) => self.complete(index, call),
             Origin::Response(key) if flags.contains(Flags::REPLAYED) => {
@@ -273,6 +288,23 @@ impl Store {
             let check = self.check(Role::Card, "", "card");
             let index = self.add_row(setting, check, "", text, Flags::empty());
             self.chain(index, 0);
+        }
+    }
+
+    /// Takes back the answers of a turn that turns out to be a subagent's.
+    pub(super) fn withdraw_answers(&mut self, turn: u32) {
+        for index in self.scopes.turns[turn as usize].first_row..self.len() as u32 {
+            if self.rows[index].turn == turn && self.row(index as usize).is_card() {
+                let row = &mut self.rows[index];
+                self.flips.pending -= usize::from(row.flags.contains(Flags::REJUDGING));
+                self.checks[row.check as usize].rows.retain(|other| *other != index);
+                *row = Row {
+                    status: row.status,
+                    version: row.version.wrapping_add(1),
+                    ..Row::new(Status::Aside, row.record, row.text)
+                };
+                self.set_status(index, Status::Aside);
+            }
         }
     }
 

@@ -108,11 +108,14 @@ impl Store {
         {
             self.rows[index].flags.remove(Flags::QUEUED);
             let (row, start) = (&self.rows[index], docket.text.len());
-            let check = &self.checks[row.check as usize];
+            let Some(check) = self.checks.get(row.check as usize) else { continue };
             docket.text.push_str(&self.spool.get(row.text));
             let unknown = row.flags.contains(Flags::UNKNOWN_TOOL).then(|| {
                 let logged = self.scopes.lacking.get(&index).into_iter().flatten().flat_map(|table| &table.tools);
-                Box::new((check.name.clone(), logged.filter(|tool| tool.role == check.role).collect()))
+                Box::new((
+                    check.name.clone(),
+                    self.given.tools.iter().chain(logged.filter(|tool| tool.role == check.role)).collect(),
+                ))
             });
             docket.cases.push(Case {
                 row: index,

@@ -137,7 +137,8 @@ impl Store {
             }
             Event::Call(call) => {
                 self.finish_stream_of(context.str(call.id), call.origin, reading);
-                self.call(context, &call);
+                let call = self.sighting(context, &call);
+                self.call(context.setting(), &call);
             }
             Event::Reply(reply) => self.reply(context, &reply),
             Event::Answer(answer) => {
@@ -148,7 +149,7 @@ impl Store {
             Event::StreamOpen { stream, response } => self.open_stream(stream, response, reading),
             Event::Piece(piece) => self.piece(context, &piece, reading),
             Event::StreamClose { stream, ending } => self.close_stream(stream, ending, reading),
-            Event::Restart => self.forget_requests(),
+            Event::Abandon(key) => self.abandon(key, context.session),
             Event::HostGate { check, call_id, execute } => {
                 self.host_gate(context.str(check), context.str(call_id), execute)
             }

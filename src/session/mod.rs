@@ -203,8 +203,12 @@ impl Store {
 
     /// Brings a row's status, and the counts, up to date after a change to it.
     fn refresh(&mut self, index: u32) {
+        let row = &self.rows[index];
+        self.set_status(index, row.current_status(self.checks.get(row.check as usize)));
+    }
+
+    fn set_status(&mut self, index: u32, status: Status) {
         let row = &mut self.rows[index];
-        let status = row.current_status(self.checks.get(row.check as usize));
         self.counts[row.status as usize] -= 1;
         self.counts[status as usize] += 1;
         row.status = status;

@@ -220,8 +220,15 @@ impl Store {
         taken
     }
 
-    pub(super) fn forget_requests(&mut self) {
-        self.replies.requests.clear();
+    pub(super) fn abandon(&mut self, key: Option<u64>, session: u32) {
+        let keep = |rows: &mut VecDeque<u32>| {
+            rows.retain(|index| self.rows[*index].session != session);
+            !rows.is_empty()
+        };
+        match key {
+            Some(key) => _ = self.replies.requests.get_mut(&key).map(keep),
+            None => self.replies.requests.retain(|_, rows| keep(rows)),
+        }
     }
 
     pub(super) fn host_gate(&mut self, name: &str, call_id: &str, execute: bool) {

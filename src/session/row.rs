@@ -19,6 +19,8 @@ pub enum Status {
     Answer,
     /// Its arguments are still arriving, or are about to be judged.
     Arriving,
+    /// Not a row of any report: what was taken for an answer, and turned out to be a subagent's.
+    Aside,
     /// Not a row of any report: a record that could not be read.
     Damaged,
     /// Not a row of any report: a failed turn or an error event.
@@ -35,6 +37,7 @@ impl Status {
             Self::Breach => "BREACH",
             Self::Unchecked | Self::Answer => "UNCHECKED",
             Self::Arriving => "arriving",
+            Self::Aside => "subagent",
             Self::Damaged => "damaged",
             Self::Error => "error",
         }
@@ -45,7 +48,7 @@ impl Status {
     }
 
     pub fn is_notice(self) -> bool {
-        matches!(self, Self::Damaged | Self::Error)
+        matches!(self, Self::Aside | Self::Damaged | Self::Error)
     }
 }
 
@@ -82,6 +85,8 @@ bitflags::bitflags! {
         const ECHOED = 1 << 19;
         const MISSHAPEN_OUTPUT = 1 << 20;
         const SILENT_REFUSAL = 1 << 21;
+        /// It has not been seen in a whole response.
+        const UNPLACED = 1 << 22;
     }
 }
 
@@ -166,8 +171,10 @@ impl Row {
     pub fn current_status(&self, check: Option<&Check>) -> Status {
         let Some(check) = check else { return self.status };
         let ran = self.result.is_some_and(|result| result.outcome == Outcome::Success);
-        let is_excused =
-            self.flags.contains(Flags::LAWFUL) || (self.flags.contains(Flags::INFERRED) && check.given.is_none());
+        // A server that runs a tool has it, whatever its list said.
+        let is_unlisted = self.flags.contains(Flags::UNKNOWN_TOOL) && check.role == Role::Mcp;
+        let is_excused = self.flags.contains(Flags::LAWFUL)
+            || ((self.flags.contains(Flags::INFERRED) || is_unlisted) && check.given.is_none());
         match self.gate {
             _ if !self.flags.contains(Flags::JUDGED) => Status::Arriving,
             Gate::Pass => Status::Pass,

@@ -23,6 +23,7 @@ pub(super) struct Session {
     added: Vec<&'static Table>,
     /// Whether those are all of its tools.
     is_whole: bool,
+    is_stale: bool,
     pub first_table: Option<&'static Table>,
     /// `None` until the log says whether it has a card.
     card: Option<Option<&'static Schema>>,
@@ -187,10 +188,12 @@ impl Store {
         }
     }
 
-    pub(super) fn update_turn(&mut self, turn: u32, subagent: bool, ended: bool) {
-        if let Some(turn) = self.scopes.turns.get_mut(turn as usize) {
-            (turn.is_subagent, turn.has_ended) = (turn.is_subagent || subagent, turn.has_ended || ended);
-            self.touched = self.touched.min(turn.first_row as usize);
+    pub(super) fn update_turn(&mut self, index: u32, subagent: bool, ended: bool) {
+        let Some(turn) = self.scopes.turns.get_mut(index as usize) else { return };
+        turn.has_ended |= ended;
+        self.touched = self.touched.min(turn.first_row as usize);
+        if subagent && !std::mem::replace(&mut turn.is_subagent, true) {
+            self.withdraw_answers(index);
         }
     }
 
@@ -225,7 +228,8 @@ impl Store {
             _ if is_new => session.added.push(table),
             _ => {}
         }
-        if cover == Cover::Partial {
+        session.is_stale = cover == Cover::Stale;
+        if matches!(cover, Cover::Partial | Cover::Stale) {
             (session.table, session.is_whole) = (None, false);
         }
         session.first_table.get_or_insert(table);
@@ -290,7 +294,10 @@ impl Store {
             let own = || keys.iter().find_map(|key| session.tables().find_map(|table| table.get(*key)));
             let tool = if session.is_loose { latest.map(|(tool, _)| *tool) } else { own() };
             // A request that replays a call shows today's schema, which may not be the one that the call had.
-            flags.set(Flags::INFERRED, is_replayed && latest.is_some_and(|(_, since)| *since == self.link.serial));
+            let is_from_replay = is_replayed && latest.is_some_and(|(_, since)| *since == self.link.serial);
+            // Another log's server may have a tool of the same name.
+            let is_borrowed = check.role == Role::Mcp && session.is_loose && own().is_none();
+            flags.set(Flags::INFERRED, is_from_replay || is_borrowed || session.is_stale);
             flags.set(Flags::DETACHED, tool.is_some_and(|tool| tool.detached));
             tool.map(|tool| tool.schema)
         };

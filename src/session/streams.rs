@@ -20,6 +20,8 @@ pub(super) struct Streams {
     by_call: HashMap<u64, u64>,
     latest: u64,
     opened: u64,
+    /// The stream that was last opened by name, and its response, which goes on after a block is cut off.
+    named: (u64, u64),
 }
 
 #[derive(Debug, Default)]
@@ -33,8 +35,9 @@ struct Stream {
 #[derive(Debug)]
 struct Arriving {
     slot: Option<u64>,
-    /// `None` if the log has shown this call already.
+    /// `None` if it must be whole before it can be told from a call that the log has shown.
     row: Option<u32>,
+    setting: Setting,
     check: u32,
     id: String,
     origin: Origin,
@@ -52,6 +55,7 @@ impl Streams {
     }
 
     fn get(&mut self, key: u64, response: u64) -> &mut Stream {
+        let response = if self.named.0 == key { self.named.1 } else { response };
         (self.latest, self.opened) = (key, self.opened + 1);
         self.open.entry(key).or_insert_with(|| Stream { number: self.opened, response, ..Stream::default() })
     }
@@ -67,10 +71,15 @@ fn append(text: &mut String, more: &str) {
 impl Store {
     pub(super) fn open_stream(&mut self, key: u64, response: u64, reading: &mut Reading) {
         self.close_stream(Some(key), Ending::CutOff, reading);
+        reading.streams.named = (key, response);
         reading.streams.get(key, response);
     }
 
     pub(super) fn piece(&mut self, context: &Context, piece: &Piece, reading: &mut Reading) {
+        // Some servers give each chunk an ID of its own. A nameless piece cannot begin a stream.
+        let is_stray = matches!(piece.part, Part::Call(call) if call.id.is_empty() && call.target.name.is_empty())
+            && !reading.streams.open.contains_key(&piece.stream);
+        let piece = &Piece { stream: if is_stray { reading.streams.latest } else { piece.stream }, ..*piece };
         let stream = reading.streams.get(piece.stream, piece.response);
         let text = context.str(piece.text);
         let current = stream.calls.iter().rposition(|call| piece.slot.is_none() || call.slot == piece.slot);
@@ -97,7 +106,13 @@ impl Store {
                     _ => by_id.or(current.filter(|_| name.is_empty())),
                 };
                 match continued {
-                    Some(known) => append(&mut stream.calls[known].arguments, text),
+                    Some(known) => {
+                        let known = &mut stream.calls[known];
+                        if self.checks[known.check as usize].name.is_empty() {
+                            known.check = self.sighting(context, &call).check;
+                        }
+                        append(&mut known.arguments, text);
+                    }
                     None => {
                         let arriving = self.begin_call(context, piece, &call, stream);
                         stream.calls.push(arriving);
@@ -113,15 +128,16 @@ impl Store {
         if call.origin == Origin::New && stream.response != 0 {
             call.origin = Origin::Response(call_key(stream.response, call.id, stream.calls.len()));
         }
-        let is_twin = stream.calls.iter().any(|known| known.origin == call.origin);
-        let is_shown = !is_twin && matches!(call.origin, Origin::Response(key) if self.calls.keyed.contains_key(&key));
-        // Only a call with a place of its own can be completed by its whole copy; any other would be doubled.
-        let row = (!is_shown && call.origin != Origin::Item)
+        let is_shown = matches!(call.origin, Origin::Response(key) if self.calls.keyed.contains_key(&key));
+        let can_be_listed =
+            !is_shown && call.origin != Origin::Item && !self.checks[call.check as usize].name.is_empty();
+        let row = can_be_listed
             .then(|| self.add_call(context.setting(), &Sighting { arguments: "", ..call }, Flags::ARRIVING));
         let (arguments, default) = (context.str(piece.text).into(), call.arguments.into());
         Arriving {
             slot: piece.slot,
             row,
+            setting: context.setting(),
             check: call.check,
             id: call.id.into(),
             origin: call.origin,
@@ -137,7 +153,7 @@ impl Store {
             && !id.is_empty()
             && let Some(stream) = reading.streams.by_call.get(&hash(id)).copied()
         {
-            let is_new = |call: &Arriving| call.id == id && call.row.is_some();
+            let is_new = |call: &Arriving| call.id == id;
             if reading.streams.open.get(&stream).is_some_and(|stream| stream.calls.iter().any(is_new)) {
                 self.close_stream(Some(stream), Ending::Finished, reading);
             }
@@ -149,7 +165,9 @@ impl Store {
         let mut tape = Tape::default();
         for (place, call) in stream.calls.iter().enumerate() {
             reading.streams.by_call.remove(&hash(&call.id));
-            let Some(row) = call.row.filter(|row| self.rows[*row].flags.contains(Flags::ARRIVING)) else { continue };
+            if call.row.map_or(ending == Ending::Replaced, |row| !self.rows[row].flags.contains(Flags::ARRIVING)) {
+                continue;
+            }
             // A call that another follows had ended, and one whose text is whole lost nothing.
             let is_last = place + 1 == stream.calls.len();
             let is_cut = ending == Ending::CutOff
@@ -159,18 +177,19 @@ impl Store {
             let arguments = if call.arguments.is_empty() && !is_cut { &call.default } else { &call.arguments };
             let state = if is_cut && call.state != State::FreeText { State::CutOff } else { call.state };
             let digest = digest_of_text(arguments, &mut tape);
-            self.complete(
-                row,
-                &Sighting {
-                    check: call.check,
-                    id: &call.id,
-                    arguments,
-                    digest,
-                    origin: call.origin,
-                    state,
-                    response: stream.response,
-                },
-            );
+            let whole = Sighting {
+                check: call.check,
+                id: &call.id,
+                arguments,
+                digest,
+                origin: call.origin,
+                state,
+                response: stream.response,
+            };
+            match call.row {
+                Some(row) => self.complete(row, &whole),
+                None => self.call(call.setting, &whole),
+            }
         }
         let has_host_call = stream.calls.iter().any(|call| self.checks[call.check as usize].role == Role::Function);
         if let Some((setting, text)) = stream.text.filter(|(_, text)| !has_host_call && !text.is_empty()) {

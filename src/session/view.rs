@@ -176,7 +176,7 @@ impl<'a> RowView<'a> {
     pub fn schema_origin(self) -> Option<String> {
         Some(match self.schema()?.file() {
             Some(file) => file.display().to_string(),
-            None if self.has(Flags::INFERRED) => "the log, inferred from a later table".into(),
+            None if self.has(Flags::INFERRED) => "the log, inferred".into(),
             None => "the log".into(),
         })
     }

@@ -99,7 +99,7 @@ impl Pass<'_> {
         let input = self.input;
         match &input[self.at..] {
             [b'{', b'"', ..] => return self.record(self.at, scanner),
-            [b'\n', ..] => return self.text(self.at),
+            [b'\n', ..] => return self.text(self.at, scanner),
             // Truncating a file under its writer leaves a hole of zeros.
             [0, rest @ ..] => {
                 self.at += 1 + rest.iter().take_while(|byte| **byte == 0).count();
@@ -111,7 +111,7 @@ impl Pass<'_> {
         let mut scan = self.at;
         while let Some(found) = memchr2(b'{', b'\n', &window[scan..]).map(|found| scan + found) {
             if input[found] == b'\n' {
-                return self.text(found);
+                return self.text(found, scanner);
             }
             match input[found + 1..].trim_ascii_start() {
                 [b'"' | b'}', ..] => return self.record(found, scanner),
@@ -126,7 +126,7 @@ impl Pass<'_> {
         if window.len() < input.len() {
             return self.damaged(self.at, Damage::TooLarge, Skip::line());
         }
-        self.end.then(|| self.text(input.len()))?
+        self.end.then(|| self.text(input.len(), scanner))?
     }
 
     fn skip(&mut self) -> Option<()> {
@@ -143,12 +143,15 @@ impl Pass<'_> {
     }
 
     /// The gap runs to the end of its line.
-    fn text(&mut self, line_end: usize) -> Option<()> {
+    fn text(&mut self, line_end: usize, scanner: &mut Scanner) -> Option<()> {
         let gap = &self.input[self.at..line_end];
         let text = gap.trim_ascii();
         let payload = text.strip_prefix(b"data:").map_or(text, <[u8]>::trim_ascii_start);
         if !self.framer.after_record && payload.starts_with(b"{") && !payload.starts_with(b"{'") {
             let start = self.at + gap.trim_ascii_end().len() - payload.len();
+            if self.event_lines(start, scanner)? {
+                return Some(());
+            }
             let damage = Damage::Syntax { expected: "a key in double quotes", byte: 1 };
             let is_cut = self.input[start + 1..].trim_ascii_start().first().is_none_or(|next| *next == b'{');
             return self.damaged(start, if is_cut { Damage::Cut } else { damage }, Skip::record(indent(gap)));
@@ -186,6 +189,7 @@ impl Pass<'_> {
             }
             // The byte after a fault tells whether another record starts there.
             Err(fault) if fault.at + 1 >= rest.len() && !self.end && rest.get(fault.at) != Some(&b'\n') => return None,
+            Err(_) if self.event_lines(start, scanner)? => return Some(()),
             Err(fault) => return self.unreadable(start, fault),
         };
         self.close_list(prefix);
@@ -202,14 +206,38 @@ impl Pass<'_> {
         Some(())
     }
 
+    /// Reads a record that SSE has spread over several `data:` lines, and says whether there was one.
+    fn event_lines(&mut self, start: usize, scanner: &mut Scanner) -> Option<bool> {
+        if self.input[self.at..start].trim_ascii() != b"data:" {
+            return Some(false);
+        }
+        let (mut joined, mut length, mut count) = (Vec::new(), 0, 0);
+        let mut lines = self.input[start..].split_inclusive(|byte| *byte == b'\n');
+        while length <= MAX_RECORD {
+            let line = lines.next().filter(|line| self.end || line.ends_with(b"\n")).or(self.end.then_some(b""))?;
+            let more =
+                line.strip_prefix(b"data:").filter(|more| !more.starts_with(b" {\"") && !more.starts_with(b"{\""));
+            let Some(payload) = (count == 0).then_some(line).or(more) else { break };
+            joined.extend_from_slice(payload);
+            (length, count) = (length + line.len(), count + 1);
+        }
+        let Some(node) = str::from_utf8(&joined).ok().and_then(|text| scanner.tape.parse(text).ok()) else {
+            return Some(false);
+        };
+        (self.sink)(self.line, Frame::Record { prefix: b"", node, offset: start, multiline: false });
+        (self.at, self.line) = (start + length, self.line + count);
+        Some(true)
+    }
+
     fn unreadable(&mut self, start: usize, fault: Fault) -> Option<()> {
         let rest = &self.input[start..];
         let skip = Skip::record(indent(&self.input[self.at..start]));
         let read = &rest[..rest.len().min(fault.at + 1)];
         let left_its_line = read.ends_with(b"\n") || matches!(skip.clone().advance(read), Skipped::ToLine(_));
         // A writer that died in a record and started again leaves the next one on the same line.
-        let next_record =
-            [fault.at, fault.at.saturating_sub(2)].into_iter().find(|at| *at > 0 && rest[*at..].starts_with(b"{\""));
+        let next_record = [fault.at, fault.at.saturating_sub(2)]
+            .into_iter()
+            .find(|at| *at > 0 && !fault.is_incomplete() && rest[*at..].starts_with(b"{\""));
         let damage = match fault.kind {
             _ if left_its_line => Damage::Cut,
             FaultKind::TooDeep => Damage::TooDeep,

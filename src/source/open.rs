@@ -60,11 +60,12 @@ struct ZstdFrames<R> {
 impl<R: Read> Read for ZstdFrames<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         use errors::{FrameDecoderError::ReadFrameHeaderError, ReadFrameHeaderError::SkipFrame};
+        let broken = || io::Error::other("the zstd data is damaged");
         while self.decoder.can_collect() == 0 {
             if !self.decoder.is_finished() {
                 self.decoder
                     .decode_blocks(&mut self.source, BlockDecodingStrategy::UptoBlocks(1))
-                    .map_err(io::Error::other)?;
+                    .map_err(|_| broken())?;
             } else if self.source.fill_buf()?.is_empty() {
                 return Ok(0);
             } else {
@@ -72,7 +73,7 @@ impl<R: Read> Read for ZstdFrames<R> {
                     Err(ReadFrameHeaderError(SkipFrame { length, .. })) => {
                         _ = io::copy(&mut self.source.by_ref().take(length.into()), &mut io::sink())?
                     }
-                    other => other.map_err(io::Error::other)?,
+                    other => other.map_err(|_| broken())?,
                 }
             }
         }

@@ -212,6 +212,7 @@ fn notes_on(row: RowView) -> Notes {
     match row.status() {
         Status::Damaged => notes.say("■", Ink::Warning, "This record was skipped: ", &row.text()),
         Status::Error => notes.say("■", Ink::Warning, "", &host::excerpt(&row.text())),
+        Status::Aside => notes.say("…", Ink::Dim, "Not an answer: ", "its turn is a subagent's."),
         Status::Pass => notes.say("✓", Ink::Pass, "None. ", "It passes the gate."),
         Status::Fail | Status::Breach => {}
         _ => notes.say("?", Ink::Unchecked, "Not checked: ", &row.why_unchecked().unwrap_or_default()),

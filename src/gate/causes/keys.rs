@@ -160,8 +160,13 @@ fn boxed_value(scene: &Scene, failure: &Failure) -> Option<Found> {
     };
     let what = if failure.path.is_empty() { scene.whole().into() } else { format!("the value of {} is", failure.path) };
     let message = format!("{what} one level down, in {}", pointer::join(&failure.path, key));
-    types
-        .contains_value_type::<jsonschema::json::SerdeJson>(&inner)
+    let fits = || {
+        let remaining = scene.after(&Edit::Set(failure.path.clone(), inner.clone()));
+        !inner.is_array()
+            || remaining
+                .is_some_and(|remaining| !remaining.iter().any(|left| pointer::is_within(&left.path, &failure.path)))
+    };
+    (types.contains_value_type::<jsonschema::json::SerdeJson>(&inner) && fits())
         .then(|| rearranged(scene, &failure.path, inner.clone(), message, super::advice_for(failure)))
 }
 
@@ -175,7 +180,7 @@ fn likeness(sent: &str, declared: &str) -> u8 {
     match strsim::damerau_levenshtein(&a, &b) {
         0 => 3,
         _ if digits(&a) != digits(&b) => 0,
-        1 if shortest >= 4 || a.trim_end_matches('s') == b.trim_end_matches('s') => 2,
+        1 if a.len().max(b.len()) >= 4 || a.trim_end_matches('s') == b.trim_end_matches('s') => 2,
         _ if holds(&sent, &declared)
             || holds(&declared, &sent)
             || (shortest >= 3 && (a.starts_with(&b) || b.starts_with(&a))) =>

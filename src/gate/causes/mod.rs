@@ -14,7 +14,7 @@ use serde_json::Value;
 pub(super) use text::{objects_in, of_cut_off, of_text, only_object};
 pub(super) use tool_name::of_unknown_tool;
 
-use super::failures::Wants;
+use super::failures::{Wants, repeated_keys};
 use super::{Failure, Judge, Verdict};
 use crate::json::{Kind, Node, Tape, pointer};
 use crate::text::hash;
@@ -108,6 +108,22 @@ pub(super) fn of_value(judge: Judge, value: Node, mut failures: Vec<Failure>) ->
     failures.shrink_to_fit();
     causes.shrink_to_fit();
     Verdict { causes, repair, ..Verdict::failed(failures) }
+}
+
+/// Once a first cause is undone, judges what was `meant` and adds the causes that this uncovers.
+fn go_on(verdict: &mut Verdict, judge: Judge, meant: Node) {
+    match judge.failures(meant) {
+        _ if !repeated_keys(meant).is_empty() => {}
+        Ok(failures) if failures.is_empty() => {
+            verdict.repair = keeps_its_digits(meant).then(|| meant.to_value().to_string())
+        }
+        Ok(failures) => {
+            let further = of_value(judge, meant, failures);
+            verdict.causes.extend(further.causes.into_iter().map(|cause| Cause { explains: Vec::new(), ..cause }));
+            verdict.repair = further.repair;
+        }
+        Err(_) => {}
+    }
 }
 
 /// A repair passes through 64-bit numbers, and must not change one that is longer.

@@ -3,10 +3,11 @@
 use std::ops::Range;
 
 use super::relaxed::relax;
-use super::{Cause, keeps_its_digits, of_value};
-use crate::gate::{Failure, Judge, Subject, Verdict, failures};
+use super::{Cause, go_on};
+use crate::gate::{Failure, Judge, Subject, Verdict};
 use crate::json::{Document, Fault, FaultKind, Tape};
 use crate::schema::Role;
+use crate::text::clip;
 
 /// What was done to the text, and the JSON that it was meant to be if that is certain.
 pub(super) struct Reading {
@@ -41,19 +42,7 @@ pub(in crate::gate) fn of_text(subject: Subject, fault: Fault, judge: Option<Jud
     };
     verdict.causes.push(cause(kind, reading.message));
     if let (Some(judge), Some(meant)) = (judge, reading.meant.and_then(|meant| Document::parse(meant).ok())) {
-        let meant = meant.root();
-        match judge.failures(meant) {
-            _ if !failures::repeated_keys(meant).is_empty() => {}
-            Ok(failures) if failures.is_empty() => {
-                verdict.repair = keeps_its_digits(meant).then(|| meant.to_value().to_string())
-            }
-            Ok(failures) => {
-                let further = of_value(judge, meant, failures);
-                verdict.causes.extend(further.causes.into_iter().map(|cause| Cause { explains: Vec::new(), ..cause }));
-                verdict.repair = further.repair;
-            }
-            Err(_) => {}
-        }
+        go_on(&mut verdict, judge, meant.root());
     }
     verdict
 }
@@ -89,6 +78,12 @@ fn concatenated(subject: Subject, _: Fault) -> Option<Reading> {
 
 fn truncated(subject: Subject, fault: Fault) -> Option<Reading> {
     let text = subject.text.trim_start();
+    // What is cut may be a second object, or may have Python's quotes.
+    let ends_early =
+        |text: &str| Tape::default().parse(text).err().filter(|fault| fault.is_incomplete() && text.starts_with('{'));
+    let relaxed = || ends_early(&relax(text).or_else(|| relax(&format!("{text}'")))?.0);
+    let second = subject.text.get(fault.at..).filter(|_| fault.kind == FaultKind::Expected("the end of the text"));
+    let fault = second.and_then(ends_early).or_else(relaxed).unwrap_or(fault);
     let is_cut =
         subject.cut_off || (fault.is_incomplete() && (subject.role != Role::Card || text.starts_with(['{', '['])));
     let place = match fault.kind {
@@ -110,8 +105,18 @@ fn almost_json(subject: Subject, fault: Fault) -> Option<Reading> {
         {
             (whole.into(), "a stray bracket or mark after its end")
         }
-        None if subject.role != Role::Card => {
-            (subject.text[only_object(subject.text)?].into(), "a fence or other text around it")
+        None if subject.role != Role::Card
+            && let Some(object) = only_object(subject.text) =>
+        {
+            (subject.text[object].into(), "a fence or other text around it")
+        }
+        None if subject.text.trim_start().starts_with('{')
+            && (subject.role != Role::Card || objects_in(subject.text).1) =>
+        {
+            return Some(Reading {
+                message: format!("the text is almost JSON: {} at `{}`", fault.kind, clip(rest, 16)),
+                meant: None,
+            });
         }
         None => return None,
     };
@@ -123,7 +128,6 @@ fn prose(subject: Subject, _: Fault) -> Option<Reading> {
     let place = if subject.text.contains("```") { "a code fence" } else { "a sentence" };
     let (message, meant) = match &objects[..] {
         _ if subject.role != Role::Card => return None,
-        _ if has_broken && subject.text.trim_start().starts_with('{') => return None,
         _ if has_broken => (format!("the card is inside {place}, and is not whole JSON"), None),
         [] => ("the answer is prose, with no card in it".into(), None),
         [only] => (format!("the card is inside {place}"), Some(subject.text[only.clone()].into())),

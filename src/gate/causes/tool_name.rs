@@ -1,6 +1,6 @@
 //! The cause of a call to a tool that does not exist.
 
-use super::{Cause, keeps_its_digits};
+use super::{Cause, go_on};
 use crate::gate::{Failure, Judge, Subject, Verdict};
 use crate::json::Node;
 use crate::schema::Tool;
@@ -10,7 +10,8 @@ pub(super) const KIND: &str = "tool-name";
 
 pub(in crate::gate) fn of_unknown_tool(subject: Subject, value: Node, name: &str, known: &[&Tool]) -> Verdict {
     let name = clip(name, 120);
-    let tools = listed(known.iter().map(|tool| &tool.name), "and");
+    let mut seen = hashbrown::HashSet::new();
+    let tools = listed(known.iter().map(|tool| &tool.name).filter(|name| seen.insert(*name)), "and");
     let rule = if known.is_empty() {
         "must not be sent: no tool is offered".into()
     } else {
@@ -26,9 +27,9 @@ pub(in crate::gate) fn of_unknown_tool(subject: Subject, value: Node, name: &str
         let message = format!("without {difference}, `{name}` is `{}`", tool.name);
         let advice = format!("The tool's exact name is \"{}\".", tool.name);
         verdict.causes.push(Cause { kind: KIND, path: String::new(), message, advice, explains: vec![0] });
-        let failures = tool.schema.and_then(|schema| Judge::new(schema, subject).ok()?.failures(value).ok());
-        verdict.repair = (failures.is_some_and(|failures| failures.is_empty()) && keeps_its_digits(value))
-            .then(|| value.to_value().to_string());
+        if let Some(judge) = tool.schema.and_then(|schema| Judge::new(schema, subject).ok()) {
+            go_on(&mut verdict, judge, value);
+        }
     }
     verdict
 }

@@ -116,12 +116,14 @@ pub(super) fn scalar_type(scene: &Scene, failure: &Failure) -> Option<Found> {
 
 pub(super) fn near_enum(scene: &Scene, failure: &Failure) -> Option<Found> {
     let text = sent(scene, failure)?.as_str().filter(|text| !failure.options().is_empty() && text.len() < 200)?;
-    // A separator between letters means nothing. Before a digit it may be a sign or a point.
+    // A separator between words means nothing. At an end or after a digit it may be a sign or a point.
     let plain = |text: &str| -> String {
         let text = text.trim().to_lowercase();
         let kept = text.char_indices().filter(|(at, character)| match character {
             '_' | ' ' => false,
-            '-' | '.' => *at == 0 || text[..*at].ends_with(|before: char| before.is_ascii_digit()),
+            '-' | '.' => {
+                *at == 0 || *at + 1 == text.len() || text[..*at].ends_with(|before: char| before.is_ascii_digit())
+            }
             _ => true,
         });
         kept.map(|(_, character)| character).collect()

@@ -40,7 +40,7 @@ fn status_look(status: Status) -> (&'static str, Ink) {
         Status::Breach => ("▲", Ink::Breach),
         Status::Unchecked => ("?", Ink::Unchecked),
         Status::Answer => ("?", Ink::Dim),
-        Status::Arriving => ("…", Ink::Dim),
+        Status::Arriving | Status::Aside => ("…", Ink::Dim),
         Status::Damaged | Status::Error => ("■", Ink::Warning),
     }
 }
