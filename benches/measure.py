@@ -44,7 +44,7 @@ def race(commands: Sequence[Command], rounds: int = 7) -> list[float]:
             start = time.perf_counter()
             status = subprocess.run(command, stdout=subprocess.DEVNULL, check=False).returncode
             own.append(1000 * (time.perf_counter() - start))
-            if status not in (0, 1):
+            if status not in (0, 1, 3):
                 sys.exit(f"{command} ended with {status}")
     return [median(own) for own in times]
 

@@ -219,9 +219,9 @@ impl Decoder {
     pub(super) fn call(&mut self, target: Target, id: Node, arguments: Node, origin: Origin) -> Call {
         let (id, text) = (self.text(id), self.write(|out| arguments.push_text(out)));
         let digest = match (origin, arguments.kind()) {
-            (Origin::Request(_), _) => 0,
-            (_, Kind::String | Kind::Missing) => digest_of_text(self.batch.str(text), &mut self.tape),
-            _ => arguments.digest(),
+            (Origin::Item | Origin::Asked | Origin::Request(_), _) => None,
+            (_, Kind::String | Kind::Missing) => Some(digest_of_text(self.batch.str(text), &mut self.tape)),
+            _ => Some(arguments.digest()),
         };
         Call { target, id, arguments: text, digest, origin, state: State::Whole, response: 0 }
     }

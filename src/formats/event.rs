@@ -174,8 +174,8 @@ pub struct Call {
     pub target: Target,
     pub id: Span,
     pub arguments: Span,
-    /// Equal for arguments that are equal by value.
-    pub digest: u64,
+    /// Equal for arguments that are equal by value. It is left for later where IDs nearly always suffice.
+    pub digest: Option<u64>,
     pub origin: Origin,
     pub state: State,
     /// Shared by the calls of one response, or 0.

@@ -1,1 +1,117 @@
+use serde_json::{Value, json};
 
+use super::*;
+use crate::json::Document;
+
+fn verdict(schema: &Value, text: &str) -> Verdict {
+    let schema = Schema::from_log(Document::parse(schema.to_string()).unwrap().root());
+    let subject = Subject { text, role: Role::Function, may_be_wrapped: false, cut_off: false, formats: true };
+    judge(subject, Standard::Schema(schema), &mut Tape::default())
+}
+
+/// A closed object with one key, `a`.
+fn holding(schema: Value) -> Value {
+    json!({"type": "object", "properties": {"a": schema}, "required": ["a"], "additionalProperties": false})
+}
+
+fn failures(schema: Value, value: Value) -> Vec<String> {
+    verdict(&schema, &value.to_string())
+        .failures
+        .iter()
+        .map(|failure| format!("{} {}", failure.path, failure.reason))
+        .collect()
+}
+
+/// The kinds of cause, and the repair.
+#[track_caller]
+fn assert_explained(schema: &Value, text: &str, kinds: &[&str], repair: Option<Value>) {
+    let verdict = verdict(schema, text);
+    assert_eq!(verdict.causes.iter().map(|cause| cause.kind).collect::<Vec<_>>(), kinds, "{text}");
+    assert_eq!(verdict.repair.map(|repair| serde_json::from_str::<Value>(&repair).unwrap()), repair, "{text}");
+}
+
+#[test]
+fn each_key_at_fault_has_its_own_path() {
+    assert_eq!(
+        failures(json!({"additionalProperties": false}), json!({"x": 1, "y": 2})),
+        ["/x additionalProperties", "/y additionalProperties"]
+    );
+    assert_eq!(failures(json!({"unevaluatedProperties": false}), json!({"x": 1})), ["/x unevaluatedProperties"]);
+    assert_eq!(failures(json!({"dependentRequired": {"x": ["y"]}}), json!({"x": 1})), ["/y dependentRequired"]);
+    assert_eq!(failures(json!({"propertyNames": {"maxLength": 1}}), json!({"a/b": 1})), ["/a~1b propertyNames"]);
+    assert_eq!(failures(json!({"allOf": [{"required": ["x"]}, {"required": ["x"]}]}), json!({})), ["/x required"]);
+}
+
+#[test]
+fn a_union_reports_the_one_branch_that_fits() {
+    let nullable = holding(json!({"anyOf": [{"enum": ["x"]}, {"type": "null"}]}));
+    assert_eq!(failures(nullable.clone(), json!({"a": "y"})), ["/a enum"]);
+    assert_eq!(failures(nullable, json!({"a": 7})), ["/a anyOf"]);
+    assert_eq!(failures(holding(json!({"oneOf": [{"minimum": 1}, {"maximum": 9}]})), json!({"a": 5})), ["/a oneOf"]);
+}
+
+#[test]
+fn a_repeated_key_fails_at_any_depth_and_the_last_is_validated() {
+    let verdict =
+        verdict(&holding(json!({"items": holding(json!({"type": "integer"}))})), r#"{"a":[{"a":"x","\u0061":1}]}"#);
+    assert_eq!(
+        verdict.failures.iter().map(|failure| (failure.general_path(), failure.reason)).collect::<Vec<_>>(),
+        [("/a/*/a", "duplicateKey")]
+    );
+}
+
+#[test]
+fn repairs_work_under_unions_and_uncover_each_other() {
+    let tagged = |tag: &str| json!({"properties": {"by": {"const": tag}, "n": {"type": "integer"}}, "additionalProperties": false});
+    let union = holding(json!({"oneOf": [tagged("card"), tagged("cash")]}));
+    assert_explained(
+        &union,
+        r#"{"a":{"by":"CASH","n":"2"}}"#,
+        &["near-enum", "scalar-type"],
+        Some(json!({"a": {"by": "cash", "n": 2}})),
+    );
+    let list = holding(json!({"anyOf": [{"type": "array", "items": {"type": "boolean"}}, {"type": "null"}]}));
+    assert_explained(
+        &list,
+        r#"{'input': {'a': '["true"]'}}"#,
+        &["almost-json", "wrapper", "stringified", "scalar-type"],
+        Some(json!({"a": [true]})),
+    );
+}
+
+#[test]
+fn a_repair_never_invents_or_alters_a_value() {
+    assert_explained(&holding(json!({"enum": ["v1", "plan"]})), r#"{"a":"v2"}"#, &["bad-value"], None);
+    assert_explained(&holding(json!({"enum": ["cart", "card"]})), r#"{"a":"carp"}"#, &["bad-value"], None);
+    assert_explained(&holding(json!({"type": "integer"})), r#"{"a":null}"#, &["bad-value"], None);
+    assert_explained(
+        &holding(json!({"type": "integer", "minimum": 9})),
+        r#"{"a":"2"}"#,
+        &["scalar-type", "bad-value"],
+        None,
+    );
+    assert_explained(&holding(json!({})), r#"{"a":1}{"a":2}"#, &["concatenated"], None);
+    assert_explained(&holding(json!({})), "{'a': 1", &["truncated"], None);
+    assert_explained(&holding(json!({})), r#"{"a":123456789012345678901234567890,"b":1}"#, &["invented-key"], None);
+    assert_explained(
+        &holding(json!({"type": "string"})),
+        r#"{"a":49.90}"#,
+        &["scalar-type"],
+        Some(json!({"a": "49.90"})),
+    );
+}
+
+#[test]
+fn an_unrelated_key_is_not_a_misnamed_one() {
+    assert_explained(&holding(json!({"type": "string"})), r#"{"refund":true}"#, &["missing-key", "invented-key"], None);
+    assert_explained(&holding(json!({"type": "string"})), r#"{"text":"x"}"#, &["wrong-key"], Some(json!({"a": "x"})));
+}
+
+#[test]
+fn talk_about_markup_is_no_oddity() {
+    let markup = |text: &str| verdict(&holding(json!({})), &json!({"a": text}).to_string()).oddities.is_some();
+    assert!(markup("Done.</parameter>\n<parameter name=\"b\">x"));
+    assert!(!markup("Models write `<tool_call>` here, and <b>bold</b>."));
+    assert!(oddities::call_in_text("The <tool_call> tag is a marker.").is_none());
+    assert_eq!(oddities::call_in_text("<function=ship>{}</function>").unwrap().tool, "ship");
+}

@@ -146,17 +146,25 @@ impl<'a> Node<'a> {
         }
     }
 
+    /// Like [`Self::str`], for comparing. It skips the checks that slicing a `str` makes.
+    #[inline(always)]
+    pub(super) fn bytes(self) -> Cow<'a, [u8]> {
+        let token = self.token();
+        match token.escaped {
+            true => Cow::Owned(self.str().into_owned().into_bytes()),
+            false => Cow::Borrowed(
+                self.text
+                    .as_bytes()
+                    .get(token.start as usize + 1..(token.end as usize).saturating_sub(1))
+                    .unwrap_or_default(),
+            ),
+        }
+    }
+
     /// Whether this is the string `word`.
     #[inline(always)]
     pub fn is(self, word: &str) -> bool {
-        let token = self.token();
-        match token.kind {
-            Kind::String if token.escaped => self.str() == word,
-            Kind::String => {
-                self.text.as_bytes().get(token.start as usize + 1..token.end as usize - 1) == Some(word.as_bytes())
-            }
-            _ => false,
-        }
+        self.is_string() && *self.bytes() == *word.as_bytes()
     }
 
     #[inline(always)]
@@ -192,9 +200,9 @@ impl<'a> Node<'a> {
         let within = members.0.next;
         let mut found = [u32::MAX; N];
         for (key, value) in members {
-            let key = key.str();
+            let key = key.bytes();
             for (slot, name) in found.iter_mut().zip(names) {
-                if key == name {
+                if *key == *name.as_bytes() {
                     *slot = value.index;
                     break;
                 }

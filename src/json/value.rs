@@ -37,8 +37,8 @@ impl<'a> Node<'a> {
     pub fn may_repeat_a_key(self) -> bool {
         let mut seen = [0_u64; 4];
         self.members().any(|(key, _)| {
-            let key = key.str();
-            let (first, last) = (key.bytes().next().unwrap_or(0), key.bytes().next_back().unwrap_or(0));
+            let key = key.bytes();
+            let (first, last) = (key.first().unwrap_or(&0), *key.last().unwrap_or(&0));
             let bit = usize::from(
                 first.wrapping_mul(31).wrapping_add(last).wrapping_add((key.len() as u8).wrapping_mul(101)),
             );

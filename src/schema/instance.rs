@@ -103,6 +103,13 @@ impl<'a> json::Node<'a, Lexed> for Node<'a> {
         }
     }
 
+    #[inline]
+    fn string_length_within(&self, min: u64, max: u64) -> Option<bool> {
+        // A character takes 1 to 12 bytes as it is written, which usually settles it without counting.
+        let bytes = self.is_string().then(|| self.raw().len() as u64 - 2)?;
+        Some((bytes <= max && bytes.div_ceil(12) >= min) || (min..=max).contains(&(self.str().chars().count() as u64)))
+    }
+
     fn equals_value(&self, expected: &Value) -> bool {
         match expected {
             Value::String(word) => self.is(word),
@@ -184,6 +191,11 @@ impl JsonNumber for Digits<'_> {
 
     fn as_f64(&self) -> Option<f64> {
         self.0.to_number().as_f64()
+    }
+
+    fn is_integer(&self) -> bool {
+        self.0.raw().bytes().all(|byte| byte.is_ascii_digit())
+            || self.as_f64().is_some_and(|number| number.fract() == 0.0)
     }
 
     fn as_str(&self) -> Cow<'_, str> {

@@ -1,1 +1,67 @@
+use serde_json::{Value, json};
 
+use super::*;
+use crate::json::Document;
+
+fn schema(value: Value) -> &'static Schema {
+    Schema::from_log(Document::parse(value.to_string()).unwrap().root())
+}
+
+fn closed(properties: Value) -> Value {
+    let required: Vec<_> = properties.as_object().unwrap().keys().cloned().collect();
+    json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false})
+}
+
+fn gaps(value: Value) -> Vec<String> {
+    lint::gaps(schema(value)).iter().map(|gap| format!("{} {}", gap.rule, gap.path).trim().into()).collect()
+}
+
+#[test]
+fn annotations_and_order_are_not_rules() {
+    let plain = json!({"type": "object", "properties": {"title": {"enum": [1, 2]}}, "required": ["a", "b"]});
+    let dressed = json!({"required": ["b", "a"], "title": "T", "properties": {"title": {"enum": [2.0, 1], "description": "d"}}, "type": ["object"]});
+    assert_eq!(schema(plain.clone()).rules, schema(dressed).rules);
+    let untitled = json!({"type": "object", "required": ["a", "b"]});
+    assert_eq!(first_difference(&plain, &untitled).as_deref(), Some("/properties"));
+}
+
+#[test]
+fn a_ref_loop_is_unusable_and_recursion_is_not() {
+    let looping = json!({"properties": {"a": {"$ref": "#/$defs/x"}}, "$defs": {"x": {"allOf": [{"$ref": "#/$defs/y"}]}, "y": {"$ref": "#/$defs/x"}}});
+    assert!(schema(looping).validator(true).unwrap_err().why.contains("$ref loop"));
+    assert!(schema(json!({"properties": {"child": {"$ref": "#"}}})).validator(true).is_ok());
+}
+
+#[test]
+fn a_tight_schema_has_no_gaps() {
+    let mut tight = closed(json!({
+        "order_id": {"anyOf": [{"$ref": "#/$defs/id"}, {"type": "null"}]},
+        "status": {"type": "string", "enum": ["a"]},
+        "pay": {"type": "object", "oneOf": [closed(json!({"by": {"const": "card"}})), closed(json!({"by": {"const": "cash"}}))]},
+        "counts": {"type": "object", "additionalProperties": {"type": "integer"}},
+        "paid": {"type": "string", "format": "date", "x-unit": "day"},
+    }));
+    tight["$defs"] = json!({"id": {"type": "string", "pattern": "^A"}});
+    assert_eq!(gaps(tight), [""; 0]);
+}
+
+#[test]
+fn each_rule_fires_where_it_should() {
+    let string = json!({"type": "string"});
+    assert_eq!(gaps(json!({"properties": {"a": {}}})), ["open-object", "optional-field /properties/a"]);
+    let loose =
+        closed(json!({"userId": string, "status": string, "price": string, "ids": {"items": string}, "valid": string}));
+    assert_eq!(
+        gaps(loose),
+        ["userId", "status", "price", "ids"].map(|name| format!("loose-string /properties/{name}"))
+    );
+    assert_eq!(
+        gaps(json!({"properties": {}, "required": ["a"], "additionalProperties": false})),
+        ["required-undeclared /required/0"]
+    );
+    assert_eq!(gaps(closed(json!({"a": {"maxLenght": 3}}))), ["unknown-keyword /properties/a/maxLenght"]);
+    assert_eq!(gaps(closed(json!({"a": {"format": "datetime"}}))), ["unknown-format /properties/a/format"]);
+    assert_eq!(gaps(closed(json!({"a": {"type": "strng"}}))), ["invalid-schema /properties/a/type"]);
+    assert_eq!(gaps(closed(json!({"a": {"$ref": "#/$defs/gone"}}))), ["dangling-ref /properties/a/$ref"]);
+    assert_eq!(lint::gaps(schema(closed(json!({"a": {"maxLenght": 3}}))))[0].fix, "did you mean `maxLength`?");
+}

@@ -5,7 +5,9 @@ use hashbrown::HashMap;
 use super::link::{Context, Setting};
 use super::row::{Flags, Row, Status};
 use super::{Check, NONE, Store};
+use crate::formats::digest_of_text;
 use crate::formats::event::{Call, Origin, Standing, State, Target};
+use crate::json::Tape;
 use crate::schema::{Role, tool_key};
 use crate::text::hash;
 
@@ -29,10 +31,15 @@ pub(super) struct Sighting<'a> {
     pub check: u32,
     pub id: &'a str,
     pub arguments: &'a str,
-    pub digest: u64,
+    pub digest: Option<u64>,
     pub origin: Origin,
     pub state: State,
     pub response: u64,
+}
+
+/// Equal for calls with the same ID, tool and arguments.
+fn identity(id: &str, check: u32, digest: Option<u64>, arguments: &str) -> u64 {
+    hash((id, check, digest.unwrap_or_else(|| digest_of_text(arguments, &mut Tape::default()))))
 }
 
 impl Sighting<'_> {
@@ -41,7 +48,7 @@ impl Sighting<'_> {
     }
 
     fn identity_as(&self, id: &str) -> u64 {
-        hash((id, self.check, self.digest))
+        identity(id, self.check, self.digest, self.arguments)
     }
 
     fn flags(&self) -> Flags {
@@ -111,14 +118,18 @@ impl Store {
 
     /// The row that this is another sighting of.
     fn find(&self, turn: u32, call: &Sighting) -> Option<u32> {
-        let identity = call.identity();
         let newest = || self.calls.newest.get(&hash(call.id)).copied();
-        let is_same = |index: &u32| self.rows[*index].identity == identity;
+        let is_same = |index: &u32| match &self.rows[*index] {
+            row if row.identity == 0 && row.check == call.check && self.spool.get(row.text) == call.arguments => {
+                self.spool.get(row.call_id) == call.id
+            }
+            _ => self.identity_of(*index) == call.identity(),
+        };
         match call.origin {
             Origin::Item | Origin::Asked => match newest() {
                 Some(index) if is_same(&index) && self.rows[index].turn == turn => Some(index),
                 None if !call.id.is_empty() => None,
-                _ => self.calls.others.get(&hash((identity, turn))).copied(),
+                _ => self.calls.others.get(&hash((call.identity(), turn))).copied(),
             },
             Origin::Response(key) => {
                 let has = |index: &u32, flags: Flags| self.rows[*index].flags.intersects(flags);
@@ -129,7 +140,7 @@ impl Store {
                 // An approval request and its call have the same arguments under different IDs.
                 let is_approved = |index: &u32| {
                     self.checks[call.check as usize].role == Role::Mcp
-                        && self.rows[*index].identity == call.identity_as(&self.spool.get(self.rows[*index].call_id))
+                        && self.identity_of(*index) == call.identity_as(&self.spool.get(self.rows[*index].call_id))
                 };
                 let placed = self
                     .calls
@@ -143,13 +154,13 @@ impl Store {
                         || (has(index, Flags::UNPLACED) && call.response != 0 && self.rows[*index].result.is_none())
                 };
                 placed
-                    .or_else(|| self.calls.keyed.get(&hash((key, identity))).copied())
+                    .or_else(|| self.calls.keyed.get(&hash((key, call.identity()))).copied())
                     .or_else(|| newest().filter(is_same).filter(is_unplaced))
             }
             Origin::History => {
                 let other = |identity| self.calls.others.get(&identity).copied();
-                let by_id = newest().filter(is_same).or_else(|| other(identity));
-                by_id.or_else(|| if call.id.is_empty() { other(!identity) } else { other(call.identity_as("")) })
+                let by_id = newest().filter(is_same).or_else(|| other(call.identity()));
+                by_id.or_else(|| if call.id.is_empty() { other(!call.identity()) } else { other(call.identity_as("")) })
             }
             Origin::New | Origin::Request(_) => None,
         }
@@ -217,7 +228,7 @@ impl Store {
 
     /// Makes a row findable by its arguments, once they are known.
     fn register(&mut self, index: u32, call: &Sighting) {
-        self.rows[index].identity = call.identity();
+        self.rows[index].identity = call.digest.map_or(0, |_| call.identity());
         let is_response = matches!(call.origin, Origin::Response(_) | Origin::New);
         let is_displaced = || is_response && self.calls.newest.get(&hash(call.id)) != Some(&index);
         if !matches!(call.origin, Origin::Request(_)) && (call.id.is_empty() || is_displaced()) {
@@ -230,8 +241,17 @@ impl Store {
     }
 
     fn index_by_identity(&mut self, index: u32) {
-        let row = &self.rows[index];
-        self.calls.others.extend([(row.identity, index), (hash((row.identity, row.turn)), index)]);
+        let identity = self.identity_of(index);
+        self.calls.others.extend([(identity, index), (hash((identity, self.rows[index].turn)), index)]);
+    }
+
+    fn identity_of(&self, index: u32) -> u64 {
+        match &self.rows[index] {
+            row if row.identity == 0 => {
+                identity(&self.spool.get(row.call_id), row.check, None, &self.spool.get(row.text))
+            }
+            row => row.identity,
+        }
     }
 
     fn add_row(&mut self, setting: Setting, check: u32, id: &str, text: &str, mut flags: Flags) -> u32 {

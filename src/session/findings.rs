@@ -51,15 +51,8 @@ impl RowView<'_> {
 
     /// The tool's schema in the log before it last changed, if this is the first call since.
     pub fn schema_before(self) -> Option<&'static Schema> {
-        let (now, check) = (self.logged_schema()?, self.check()?);
+        let (now, check) = (self.logged_schema().filter(|_| self.store.scopes.has_versions)?, self.check()?);
         let at_start = || self.session().filter(|session| !session.is_loose)?.first_table?.get(check.keys[0])?.schema;
-        let is_unchanged = |index: u32| {
-            self.other(index).is_some_and(|other| other.logged_schema().is_some_and(|schema| schema.rules == now.rules))
-        };
-        // Nearly every row has the same schema as its neighbours, and is done with here.
-        if is_unchanged(self.row.previous) && is_unchanged(self.row.next) {
-            return None;
-        }
         self.earlier().map_or_else(at_start, RowView::logged_schema).filter(|before| before.rules != now.rules)
     }
 }

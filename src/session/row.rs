@@ -134,7 +134,7 @@ pub(super) struct Row {
     pub call_id: Text,
     /// The arguments, the answer, or a notice's message.
     pub text: Text,
-    /// Equal for calls with the same ID, name and arguments.
+    /// Equal for calls with the same ID, name and arguments, or 0 if it has not been needed.
     pub identity: u64,
     /// The log's own schema for it.
     pub schema: Option<&'static Schema>,

@@ -65,6 +65,8 @@ pub(super) struct Scopes {
     /// For calls with no session: the latest definition of each tool, and the record since which it has these rules.
     latest_tool: HashMap<u64, (&'static Tool, u64)>,
     latest_table: Option<&'static Table>,
+    /// Whether any tool has had more than one schema.
+    pub has_versions: bool,
     latest_card: HashMap<&'static str, Option<&'static Schema>>,
     /// Rows with no schema yet, by their session (`NONE` for loose ones) and their tool's key.
     waiting: HashMap<(u32, u64), Vec<u32>>,
@@ -243,7 +245,9 @@ impl Store {
         for (key, tool) in table.entries() {
             let rules = |tool: &Tool| tool.schema.map(|schema| schema.rules);
             let (known, since) = self.scopes.latest_tool.entry(key).or_insert((tool, self.link.serial));
-            *since = if rules(known) == rules(tool) { *since } else { self.link.serial };
+            if rules(known) != rules(tool) {
+                (*since, self.scopes.has_versions) = (self.link.serial, true);
+            }
             *known = tool;
             self.release(context.session, key);
         }

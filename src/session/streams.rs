@@ -176,7 +176,7 @@ impl Store {
                 && (call.default.len() <= 2 || !call.arguments.is_empty());
             let arguments = if call.arguments.is_empty() && !is_cut { &call.default } else { &call.arguments };
             let state = if is_cut && call.state != State::FreeText { State::CutOff } else { call.state };
-            let digest = digest_of_text(arguments, &mut tape);
+            let digest = Some(digest_of_text(arguments, &mut tape));
             let whole = Sighting {
                 check: call.check,
                 id: &call.id,

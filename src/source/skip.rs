@@ -13,6 +13,7 @@ pub(super) struct Skip {
     compact: bool,
     past_first_line: bool,
     at_line_start: bool,
+    is_line: bool,
 }
 
 pub(super) enum Skipped {
@@ -31,10 +32,13 @@ impl Skip {
 
     /// Skips to the end of the line, whatever it holds.
     pub fn line() -> Self {
-        Self { depth: usize::MAX / 2, indent: usize::MAX, ..Self::default() }
+        Self { is_line: true, ..Self::default() }
     }
 
     pub fn advance(&mut self, bytes: &[u8]) -> Skipped {
+        if self.is_line {
+            return memchr::memchr(b'\n', bytes).map_or(Skipped::Partly(bytes.len()), |end| Skipped::ToLine(end + 1));
+        }
         let mut at = 0;
         while at < bytes.len() {
             if self.at_line_start {

@@ -1,0 +1,112 @@
+//! The manual says what the program does.
+
+use std::fmt::Write;
+
+use driftgate::gate::causes;
+use driftgate::review::filter;
+use driftgate::schema::lint;
+use driftgate::session::findings;
+use driftgate::tui::{keymap, theme};
+use ratatui::buffer::{Buffer, Cell};
+use ratatui::style::{Color, Modifier};
+
+use crate::support::*;
+
+#[track_caller]
+fn assert_documented<T: AsRef<str>>(page: &str, before: &str, words: impl IntoIterator<Item = T>) {
+    let text = read(&format!("docs/{page}.md"));
+    words.into_iter().for_each(|word| {
+        assert!(text.contains(&format!("{before}`{}", word.as_ref())), "{page}.md lacks {}", word.as_ref())
+    });
+}
+
+#[test]
+fn the_table_of_keys_is_the_keymap() {
+    let row = |binding: &keymap::Binding| format!("| `{}` | {} |\n", binding.keys.join("` `"), binding.help);
+    let table = format!("| --- | --- |\n{}\n", keymap::bindings().map(row).collect::<String>());
+    assert!(read("docs/screen.md").contains(&table), "docs/screen.md should hold:\n{table}");
+}
+
+#[test]
+fn every_name_has_its_place_in_the_manual() {
+    assert_documented("causes", "| ", causes::kinds().chain(findings::codes()));
+    assert_documented("commands", "| ", lint::NAMES);
+    assert_documented(
+        "commands",
+        "",
+        run_in(&root("samples"), "check --format jsonl shop.jsonl").json()[0].as_object().unwrap().keys(),
+    );
+    assert_documented("screen", "| ", filter::KEYS);
+    assert_documented("themes", "", theme::ROLES.iter().chain(theme::BUILT_IN.iter().map(|(name, _)| name)));
+}
+
+#[test]
+fn every_command_on_the_samples_runs() {
+    let pages = std::fs::read_dir(root("docs")).unwrap().map(|entry| entry.unwrap().path()).chain([root("README.md")]);
+    let text: String = pages.map(|page| std::fs::read_to_string(page).unwrap()).collect();
+    let is_report = |command: &&str| {
+        ["check", "drift", "extract", "lint"].iter().any(|name| command.starts_with(name))
+            && command.contains("samples/")
+    };
+    let commands: Vec<&str> = text
+        .lines()
+        .filter_map(|line| line.trim_start_matches("$ ").strip_prefix("driftgate "))
+        .filter(is_report)
+        .collect();
+    assert!(!commands.is_empty());
+    for command in commands {
+        let run = run_in(&root(""), command);
+        assert!(run.status != 2 && !run.out.is_empty(), "{command}: {}", run.err);
+    }
+}
+
+fn svg(buffer: &Buffer) -> String {
+    const CELL: (usize, usize) = (9, 19);
+    const MARGIN: usize = 12;
+    let hex = |colour: Color| colour.to_string().to_lowercase();
+    let (columns, page) = (usize::from(buffer.area.width), buffer.content.last().unwrap().bg);
+    let (width, height) = (columns * CELL.0 + 2 * MARGIN, usize::from(buffer.area.height) * CELL.1 + 2 * MARGIN);
+    let mut out = format!(
+        "<svg xmlns=\"http://www.w3.org/2000/svg\" viewBox=\"0 0 {width} {height}\" font-size=\"15\" font-family=\"'DejaVu Sans Mono', Menlo, Consolas, monospace\">\n\
+         <rect width=\"{width}\" height=\"{height}\" rx=\"8\" fill=\"{}\"/>\n",
+        hex(page)
+    );
+    for (row, cells) in buffer.content.chunks(columns).enumerate() {
+        let (mut x, y) = (MARGIN, MARGIN + row * CELL.1);
+        // Each word is placed by itself, so that no font's spacing can shift the columns.
+        let look = |cell: &Cell| (cell.fg, cell.bg, cell.modifier, cell.symbol() == " ", cell.symbol().is_ascii());
+        for run in cells.chunk_by(|a, b| look(a) == look(b)) {
+            let (text, length) = (run.iter().map(Cell::symbol).collect::<String>(), run.len() * CELL.0);
+            if run[0].bg != page {
+                _ = writeln!(
+                    out,
+                    "<rect x=\"{x}\" y=\"{y}\" width=\"{length}\" height=\"{}\" fill=\"{}\" shape-rendering=\"crispEdges\"/>",
+                    CELL.1,
+                    hex(run[0].bg)
+                );
+            }
+            if !text.starts_with(' ') {
+                let weight = if run[0].modifier.contains(Modifier::BOLD) { " font-weight=\"bold\"" } else { "" };
+                let text = text.replace('&', "&amp;").replace('<', "&lt;");
+                _ = writeln!(
+                    out,
+                    "<text x=\"{x}\" y=\"{}\" textLength=\"{length}\" fill=\"{}\"{weight}>{text}</text>",
+                    y + 14,
+                    hex(run[0].fg)
+                );
+            }
+            x += length;
+        }
+    }
+    out + "</svg>\n"
+}
+
+/// With INSTA_UPDATE=always it writes the picture, as insta does its snapshots.
+#[test]
+fn the_readmes_picture_is_the_real_screen() {
+    let picture = svg(Screen::demo(132, 29, "dark").keys("nn").buffer());
+    if std::env::var("INSTA_UPDATE").is_ok_and(|mode| mode == "always") {
+        std::fs::write(root("docs/screen.svg"), &picture).unwrap();
+    }
+    assert!(read("docs/screen.svg") == picture, "the screen has changed: run the tests with INSTA_UPDATE=always");
+}

@@ -1,0 +1,183 @@
+//! The inspector's screens, as snapshots and styles.
+
+use crossterm::event::{Event, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
+use driftgate::tui::effects::Effect;
+use driftgate::tui::theme::{BUILT_IN, Ink};
+use driftgate::tui::{Message, Theme};
+use ratatui::style::{Color, Modifier};
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+fn wide() -> Screen {
+    Screen::demo(130, 32, "dark")
+}
+
+#[track_caller]
+fn assert_under(screen: &Screen, text: &str, ink: Ink) {
+    assert_eq!(Some(screen.cell(text).bg), screen.app.theme.style(ink).bg, "{text} in\n{}", screen.text());
+}
+
+fn mouse(screen: &mut Screen, kind: MouseEventKind, text: &str) {
+    let (column, row) = screen.find(text);
+    screen.send(Message::Input(Event::Mouse(MouseEvent { kind, column, row, modifiers: KeyModifiers::NONE })));
+}
+
+fn handed_over(screen: &mut Screen) -> String {
+    match screen.effects.pop() {
+        Some(Effect::Copy(offer) | Effect::Save(offer)) => offer.text,
+        _ => panic!("nothing was copied or saved"),
+    }
+}
+
+#[test]
+fn snapshots() {
+    for (name, (width, height), keys) in [
+        ("calls_wide", (130, 32), "nn"),
+        ("calls_narrow", (80, 24), ""),
+        ("cut_off_text", (80, 24), "GN"),
+        ("drift_view", (130, 32), "2"),
+        ("drift_view_by_model", (80, 24), "2b"),
+        ("schemas_view", (110, 28), "3jj"),
+        ("diff", (80, 20), "nnd"),
+        ("query_on_all_rows", (100, 12), "$.amount_cents\t"),
+        ("context", (80, 24), "nnc"),
+        ("help", (90, 48), "?"),
+    ] {
+        insta::assert_snapshot!(name, Screen::demo(width, height, "default").keys(keys).text());
+    }
+    insta::assert_snapshot!("waiting", Screen::new(load(""), 80, 16, "default").text());
+}
+
+#[test]
+fn a_failure_lights_its_value_and_its_rule_through_a_ref() {
+    let mut screen = wide();
+    assert_under(&screen, "\"order_id\": \"1042\"", Ink::Fault);
+    assert_under(&screen, "\"pattern\"", Ink::Fault);
+    screen.keys("nn\njjj");
+    assert_under(&screen, "\"quantity\": missing", Ink::Fault);
+    assert_under(&screen, "\"required\": [\"sku\"", Ink::Fault);
+    assert_under(&screen, "BREACH", Ink::Breach);
+}
+
+#[test]
+fn the_schema_follows_the_arguments() {
+    assert_under(wide().keys("nn\tjjjj"), "\"sku\": {", Ink::Link);
+}
+
+#[test]
+fn arguments_appear_as_logged_and_as_text() {
+    let screen = Screen::new(
+        load(lines(&[tool(), call(1, json!("{\"id\":1.50,\"id\":\"\u{202e}\\u001b\"}"))])),
+        120,
+        24,
+        "default",
+    );
+    assert!(screen.find("\"id\": 1.50,").1 < screen.find("\"id\": \"\\u202e\\u001b\"").1);
+}
+
+#[test]
+fn folding_zoom_and_search() {
+    let mut screen = wide();
+    screen.keys("nn\tjj ").find("✗   \"lines\": [ 1 item ]");
+    assert_under(screen.keys("/mug\n\t\t\t\t/mug"), "MUG", Ink::Found);
+    assert!(!screen.keys("\nz").text().contains("Failures"));
+}
+
+#[test]
+fn the_mouse_chooses_and_scrolls_what_is_under_it() {
+    let mut screen = wide();
+    mouse(&mut screen, MouseEventKind::Down(MouseButton::Left), "BREACH");
+    screen.find("10 of 18");
+    let before = screen.find("\"minimum\": 1").1;
+    mouse(&mut screen, MouseEventKind::ScrollDown, "\"minimum\": 1");
+    assert_eq!(screen.find("\"minimum\": 1").1, before - 3);
+    mouse(&mut screen, MouseEventKind::Down(MouseButton::Left), "2 Drift");
+    screen.find("recovered");
+}
+
+#[test]
+fn a_mistake_shows_in_place_and_keeps_what_was_typed() {
+    let mut screen = wide();
+    screen.keys("/gate:fail").find("1 of 8");
+    screen.keys(" cause:zz\n").find("At character 17");
+    assert_under(&screen, "zz", Ink::Fault);
+    screen.keys("\x1b").find("3 of 18");
+    screen.keys("$[\n").find("At character 12");
+    screen.find("JSONPath $.arguments[");
+}
+
+#[test]
+fn a_group_leads_to_its_calls_and_back() {
+    let mut screen = wide();
+    screen.keys("2\n").find("1 of 3");
+    screen.find("tool:search_products failure:type@/tags");
+    screen.keys("\x1b").find("recovered");
+    screen.keys("3j\n").find("/ tool:refund_order");
+}
+
+#[test]
+fn notices_can_be_jumped_to_and_damage_is_never_quoted() {
+    wide().keys("!").find("■ the turn failed: max_output_tokens");
+    let mut screen = Screen::new(load(lines(&[tool(), call(1, good())]) + "{\"key\":\"SECRET\","), 100, 24, "default");
+    assert!(screen.keys("!r").text().contains("is not shown") && !screen.text().contains("SECRET"));
+}
+
+#[test]
+fn a_diff_offers_the_mark_the_repair_and_the_other_schema() {
+    wide().keys("nndd").find("the repair, which passes");
+    wide().keys("mnd").find("[marked row]");
+    let loose = with(tool(), json!({"parameters": {"type": "object"}}));
+    let mut screen = Screen::new(load(lines(&[loose, call(1, good()), tool(), call(2, bad())])), 100, 30, "default");
+    screen.keys("dd").find("+   \"additionalProperties\": false");
+    screen.keys("\x1b3jd").find("ship v1, from the log");
+}
+
+#[test]
+fn the_ready_result_says_what_is_expected_and_not_what_was_sent() {
+    let mut screen = wide();
+    let result: Value = serde_json::from_str(&handed_over(screen.keys("nny4"))).unwrap();
+    let error = "The call was not run. /amount_cents must be an integer. Use the exact key \"quantity\" in /lines/0. Correct this and call again.";
+    assert_eq!(
+        result,
+        json!({"type": "agent.session.input.tool_result", "turn_id": "turn_3", "call_id": "call_7", "success": false, "error": error})
+    );
+    assert_eq!(handed_over(screen.keys("yjs")), "/amount_cents");
+}
+
+#[test]
+fn raw_records_and_their_copies_are_masked() {
+    let mut asking = with(session("s"), json!({"required_actions": [call(1, json!({"password": "SECRET"}))]}));
+    asking["agent"]["tools"] = json!([{"type": "mcp", "transport": {"headers": {"x": "SECRET"}}}]);
+    let mut screen = Screen::new(load(lines(&[asking])), 100, 80, "default");
+    assert!(screen.keys("r").text().contains("\"x\": \"••••••\"") && !screen.text().contains("SECRET"));
+    assert!(!handed_over(screen.keys("y")).contains("SECRET") && !handed_over(screen.keys("y1")).contains("SECRET"));
+}
+
+#[test]
+fn every_theme_file_is_built_in_and_shows_the_cursor_and_the_fault() {
+    assert_eq!(std::fs::read_dir(root("themes")).unwrap().count(), BUILT_IN.len());
+    for (name, _) in BUILT_IN {
+        let screen = Screen::demo(130, 32, root(&format!("themes/{name}.toml")).to_str().unwrap());
+        assert_eq!(screen.buffer(), Screen::demo(130, 32, name).buffer());
+        let look = |text: &str| (screen.cell(text).bg, screen.cell(text).modifier & Modifier::REVERSED);
+        assert_ne!(look("FAIL"), look("PASS"), "{name}");
+        assert_ne!(look("\"order_id\": \"1042\""), look("\"refund\": true"), "{name}");
+    }
+}
+
+#[test]
+fn no_color_selects_a_theme_with_no_colour() {
+    let mut screen = Screen::demo(130, 32, "dark");
+    screen.app.theme = Theme::choose(None, true).unwrap();
+    assert!(screen.keys("nn").buffer().content.iter().all(|cell| (cell.fg, cell.bg) == (Color::Reset, Color::Reset)));
+}
+
+#[test]
+fn a_theme_file_patches_its_base() {
+    let folder = Folder::new();
+    folder.write("mine.toml", "base = \"light\"\n[roles]\npass = \"bold 33 on #010203\"");
+    let screen = Screen::demo(130, 32, folder.path("mine.toml").to_str().unwrap());
+    assert_eq!((screen.cell("PASS").fg, screen.cell("PASS").bg), (Color::Indexed(33), Color::Rgb(1, 2, 3)));
+    assert_eq!(screen.cell("UNCHECKED"), Screen::demo(130, 32, "light").cell("UNCHECKED"));
+}
