@@ -207,9 +207,9 @@ impl Worker {
     fn judge_all(&mut self, outlet: &Outlet) {
         loop {
             self.docket.judge();
-            outlet.store.write().exchange(&mut self.docket);
+            let has_more = outlet.store.write().exchange(&mut self.docket);
             (outlet.on_change)();
-            if self.docket.is_empty() {
+            if self.docket.is_empty() && !has_more {
                 return;
             }
         }

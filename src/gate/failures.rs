@@ -1,5 +1,6 @@
 //! Turns the validator's errors into failures, each at the exact path of the value or key at fault.
 
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use hashbrown::HashSet;
@@ -24,6 +25,12 @@ pub struct Failure {
     /// The path with `*` for each array index, where that differs from it.
     pub general_path: Option<String>,
     pub(super) wants: Wants,
+}
+
+impl Hash for Failure {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (&self.path, self.reason, &self.schema_path, &self.message, &self.rule, &self.general_path).hash(state);
+    }
 }
 
 /// What would have passed, as far as a cause can use it.

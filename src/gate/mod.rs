@@ -15,7 +15,7 @@ pub use oddities::Oddities;
 use crate::json::{FaultKind, Node, Tape};
 use crate::schema::{Role, Schema, Tool, Validator, with_fuel};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Gate {
     Pass,
     Fail,
@@ -57,7 +57,7 @@ pub enum Standard<'a> {
     },
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Hash)]
 pub struct Verdict {
     pub gate: Gate,
     /// Why a schema that was there could not decide.

@@ -9,7 +9,7 @@ use crate::json::{Document, Kind, Node};
 use crate::schema::Schema;
 use crate::text::clip;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Hash)]
 pub struct Oddities {
     /// The paths of keys that pass only because an object is open.
     pub undeclared_keys: Vec<String>,
@@ -21,7 +21,7 @@ pub struct Oddities {
 }
 
 /// A call that an answer spells out.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Hash)]
 pub struct WrittenCall {
     pub tool: String,
     /// It stands in a model's own call markup, not just in JSON.

@@ -139,7 +139,7 @@ pub(super) fn failed_row(row: RowView, paint: Paint, tape: &mut Tape, out: &mut 
         };
     };
     row.causes().take(SHOWN).for_each(|(cause, line)| note("cause", cause.kind, &line));
-    if let Some(repair) = &verdict.repair {
+    if let Some(repair) = &row.repair() {
         note("passes as", "", &clip(repair, 200));
     }
     row.findings().for_each(|finding| note("finding", finding.code, &finding.message));

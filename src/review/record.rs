@@ -31,7 +31,7 @@ const REPORTED: &[Field] = &[
     ("unchecked", |row, out| out.optional(row.why_unchecked())),
     ("result", |row, out| out.optional(row.outcome_word())),
     ("causes", causes),
-    ("repair", |row, out| out.text.push_str(row.verdict().repair.as_deref().unwrap_or("null"))),
+    ("repair", |row, out| out.text.push_str(row.repair().as_deref().unwrap_or("null"))),
     ("findings", |row, out| {
         out.objects(row.findings(), |finding, out| out.members([("code", finding.code), ("message", &finding.message)]))
     }),

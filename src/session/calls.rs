@@ -3,6 +3,7 @@
 use hashbrown::HashMap;
 
 use super::link::{Context, Setting};
+use super::lookup::Lookup;
 use super::row::{Flags, Row, Status};
 use super::{Check, NONE, Store};
 use crate::formats::digest_of_text;
@@ -14,11 +15,11 @@ use crate::text::hash;
 #[derive(Default)]
 pub(super) struct Index {
     /// The newest row with each call ID. Nearly always it is the only one.
-    pub newest: HashMap<u64, u32>,
+    pub newest: Lookup,
     /// The other rows with an ID, and those with none, by identity, both alone and with their turn.
-    others: HashMap<u64, u32>,
+    others: Lookup,
     /// Calls by their place in a response, and answers by their key.
-    pub keyed: HashMap<u64, u32>,
+    pub keyed: Lookup,
     /// The last call of each tool in each conversation, and its response.
     chains: HashMap<u64, (u32, u64)>,
     /// The row of the last call that was seen, new or not.
@@ -118,7 +119,7 @@ impl Store {
 
     /// The row that this is another sighting of.
     fn find(&self, turn: u32, call: &Sighting) -> Option<u32> {
-        let newest = || self.calls.newest.get(&hash(call.id)).copied();
+        let newest = || self.calls.newest.get(hash(call.id));
         let is_same = |index: &u32| match &self.rows[*index] {
             row if row.identity == 0 && row.check == call.check && self.spool.get(row.text) == call.arguments => {
                 self.spool.get(row.call_id) == call.id
@@ -129,7 +130,7 @@ impl Store {
             Origin::Item | Origin::Asked => match newest() {
                 Some(index) if is_same(&index) && self.rows[index].turn == turn => Some(index),
                 None if !call.id.is_empty() => None,
-                _ => self.calls.others.get(&hash((call.identity(), turn))).copied(),
+                _ => self.calls.others.get(hash((call.identity(), turn))),
             },
             Origin::Response(key) => {
                 let has = |index: &u32, flags: Flags| self.rows[*index].flags.intersects(flags);
@@ -142,23 +143,19 @@ impl Store {
                     self.checks[call.check as usize].role == Role::Mcp
                         && self.identity_of(*index) == call.identity_as(&self.spool.get(self.rows[*index].call_id))
                 };
-                let placed = self
-                    .calls
-                    .keyed
-                    .get(&key)
-                    .copied()
-                    .filter(|index| is_same(index) || is_open(index) || is_approved(index));
+                let placed =
+                    self.calls.keyed.get(key).filter(|index| is_same(index) || is_open(index) || is_approved(index));
                 // A history, or an item saved alone, can show a call before its response does.
                 let is_unplaced = |index: &u32| {
                     has(index, Flags::REPLAYED)
                         || (has(index, Flags::UNPLACED) && call.response != 0 && self.rows[*index].result.is_none())
                 };
                 placed
-                    .or_else(|| self.calls.keyed.get(&hash((key, call.identity()))).copied())
+                    .or_else(|| self.calls.keyed.get(hash((key, call.identity()))))
                     .or_else(|| newest().filter(is_same).filter(is_unplaced))
             }
             Origin::History => {
-                let other = |identity| self.calls.others.get(&identity).copied();
+                let other = |identity| self.calls.others.get(identity);
                 let by_id = newest().filter(is_same).or_else(|| other(call.identity()));
                 by_id.or_else(|| if call.id.is_empty() { other(!call.identity()) } else { other(call.identity_as("")) })
             }
@@ -210,7 +207,7 @@ impl Store {
         self.chain(index, call.response);
         if let Origin::Response(key) = call.origin {
             // Two calls that claim one place and differ are both kept.
-            let key = if self.calls.keyed.contains_key(&key) { hash((key, call.identity())) } else { key };
+            let key = if self.calls.keyed.get(key).is_some() { hash((key, call.identity())) } else { key };
             self.calls.keyed.insert(key, index);
         }
         if let Origin::Request(key) = call.origin {
@@ -230,7 +227,7 @@ impl Store {
     fn register(&mut self, index: u32, call: &Sighting) {
         self.rows[index].identity = call.digest.map_or(0, |_| call.identity());
         let is_response = matches!(call.origin, Origin::Response(_) | Origin::New);
-        let is_displaced = || is_response && self.calls.newest.get(&hash(call.id)) != Some(&index);
+        let is_displaced = || is_response && self.calls.newest.get(hash(call.id)) != Some(index);
         if !matches!(call.origin, Origin::Request(_)) && (call.id.is_empty() || is_displaced()) {
             self.index_by_identity(index);
         }
@@ -242,7 +239,8 @@ impl Store {
 
     fn index_by_identity(&mut self, index: u32) {
         let identity = self.identity_of(index);
-        self.calls.others.extend([(identity, index), (hash((identity, self.rows[index].turn)), index)]);
+        self.calls.others.insert(identity, index);
+        self.calls.others.insert(hash((identity, self.rows[index].turn)), index);
     }
 
     fn identity_of(&self, index: u32) -> u64 {
@@ -304,7 +302,7 @@ impl Store {
         // Text that more text follows was leading up to it.
         self.retract(setting.session);
         let next = self.len() as u32;
-        if key == 0 || *self.calls.keyed.entry(hash((key, setting.turn))).or_insert(next) == next {
+        if key == 0 || self.calls.keyed.insert_new(hash((key, setting.turn)), next) {
             let check = self.check(Role::Card, "", "card");
             let index = self.add_row(setting, check, "", text, Flags::empty());
             self.chain(index, 0);
@@ -316,7 +314,7 @@ impl Store {
         for index in self.scopes.turns[turn as usize].first_row..self.len() as u32 {
             if self.rows[index].turn == turn && self.row(index as usize).is_card() {
                 let row = &mut self.rows[index];
-                self.flips.pending -= usize::from(row.flags.contains(Flags::REJUDGING));
+                self.flips.settle(usize::from(row.flags.contains(Flags::REJUDGING)));
                 self.checks[row.check as usize].rows.retain(|other| *other != index);
                 *row = Row {
                     status: row.status,

@@ -3,12 +3,15 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use hashbrown::HashMap;
+
 use super::Store;
-use super::row::Flags;
+use super::row::{Explanation, Flags};
 use crate::gate::{self, Gate, Standard, Subject, Verdict};
 use crate::given::Given;
 use crate::json::Tape;
 use crate::schema::{Role, Schema, Tool};
+use crate::text::hash;
 
 /// How many passing rows of each schema are kept as examples.
 const EXAMPLES: usize = 8;
@@ -24,6 +27,21 @@ pub struct Flips {
     pub pending: usize,
 }
 
+impl Flips {
+    pub(super) fn settle(&mut self, rows: usize) {
+        self.pending = self.pending.saturating_sub(rows);
+    }
+}
+
+#[derive(Default)]
+pub(super) struct State {
+    queue: Vec<u32>,
+    /// After a change to the schema files: the rows that are yet to be looked at, and which tools it touched.
+    sweep: (Range<u32>, Vec<bool>),
+    /// Drift repeats itself, so equal verdicts are kept once.
+    verdicts: HashMap<u64, Arc<Verdict>>,
+}
+
 struct Case {
     row: u32,
     version: u16,
@@ -35,7 +53,9 @@ struct Case {
     /// For a call to an unknown tool: its name, and the tools that there are.
     unknown: Option<Box<(String, Vec<&'static Tool>)>>,
     gate: Gate,
-    verdict: Option<Arc<Verdict>>,
+    /// With its hash, if it says more than the gate.
+    verdict: Option<(u64, Box<Verdict>)>,
+    repair: Option<String>,
     is_lawful: bool,
 }
 
@@ -71,13 +91,14 @@ impl Docket {
                 (None, Some(unknown)) => Standard::UnknownTool { name: &unknown.0, known: &unknown.1 },
                 (None, None) => Standard::Nothing,
             };
-            let verdict = gate::judge(subject, standard, &mut self.tape);
+            let mut verdict = gate::judge(subject, standard, &mut self.tape);
             if let (Gate::Fail, Some(given), Some(logged)) = (verdict.gate, case.given, case.logged) {
                 case.is_lawful = given.rules != logged.rules
                     && gate::judge(subject, Standard::Schema(logged), &mut self.tape).gate != Gate::Fail;
             }
             case.gate = verdict.gate;
-            case.verdict = (!verdict.is_plain()).then(|| Arc::new(verdict));
+            case.repair = verdict.repair.take();
+            case.verdict = (!verdict.is_plain()).then(|| (hash(&verdict), Box::new(verdict)));
         }
     }
 }
@@ -88,7 +109,7 @@ impl Store {
         row.version = row.version.wrapping_add(1);
         if !row.flags.intersects(Flags::QUEUED | Flags::ARRIVING) {
             row.flags.insert(Flags::QUEUED);
-            self.queue.push(index);
+            self.judging.queue.push(index);
         }
     }
 
@@ -96,15 +117,16 @@ impl Store {
     /// Says whether still more are waiting.
     pub fn exchange(&mut self, docket: &mut Docket) -> bool {
         /// Small enough that a waiting key is not kept long.
-        const ROWS: usize = 2048;
+        const ROWS: usize = 1024;
         const BYTES: usize = 1 << 20;
         self.revision += u64::from(!docket.is_empty());
         docket.cases.drain(..).for_each(|case| self.accept(case));
         docket.text.clear();
+        self.sweep();
         (docket.formats, docket.is_judged) = (self.given.formats, false);
         while docket.cases.len() < ROWS
             && docket.text.len() < BYTES
-            && let Some(index) = self.queue.pop()
+            && let Some(index) = self.judging.queue.pop()
         {
             self.rows[index].flags.remove(Flags::QUEUED);
             let (row, start) = (&self.rows[index], docket.text.len());
@@ -128,10 +150,11 @@ impl Store {
                 unknown,
                 gate: Gate::Unchecked,
                 verdict: None,
+                repair: None,
                 is_lawful: false,
             });
         }
-        !self.queue.is_empty()
+        !self.judging.queue.is_empty() || !self.judging.sweep.0.is_empty()
     }
 
     fn accept(&mut self, case: Case) {
@@ -140,7 +163,7 @@ impl Store {
             return;
         }
         if row.flags.contains(Flags::REJUDGING) {
-            self.flips.pending -= 1;
+            self.flips.settle(1);
             if row.gate != case.gate && row.flags.contains(Flags::JUDGED) {
                 row.flags.insert(Flags::FLIPPED);
                 *match case.gate {
@@ -152,7 +175,11 @@ impl Store {
         }
         row.flags = row.flags.difference(Flags::REJUDGING) | Flags::JUDGED;
         row.flags.set(Flags::LAWFUL, case.is_lawful);
-        (row.gate, row.verdict) = (case.gate, case.verdict);
+        row.gate = case.gate;
+        row.explanation = case.verdict.map(|(key, verdict)| {
+            let verdict = self.judging.verdicts.entry(key).or_insert_with(|| verdict.into()).clone();
+            Box::new(Explanation { verdict, repair: self.spool.put(&case.repair.unwrap_or_default()) })
+        });
         if let (Gate::Pass, Some(schema)) = (case.gate, case.given.or(case.logged)) {
             let all = &mut self.checks[row.check as usize].examples;
             let place = all.iter().rposition(|(rules, _)| *rules == schema.rules).unwrap_or_else(|| {
@@ -171,27 +198,41 @@ impl Store {
         self.refresh(case.row);
     }
 
-    /// Takes new schemas from the command line's files, and queues the rows that they affect.
+    /// Takes new schemas from the command line's files. The rows that they affect are queued bit by bit.
     pub fn replace_given(&mut self, given: Arc<Given>) {
-        self.flips = Flips { pending: self.flips.pending, rows: self.flips.pending, ..Flips::default() };
-        let mut changed = vec![false; self.checks.len()];
+        let (mut changed, mut rows) = (vec![false; self.checks.len()], 0);
         for (check, changed) in self.checks.iter_mut().zip(&mut changed) {
             let schema = given.schema_for(check.role, &check.qualifier, &check.name);
             *changed =
                 std::mem::replace(&mut check.given, schema).map(std::ptr::from_ref) != schema.map(std::ptr::from_ref);
+            rows += if *changed { check.rows.len() } else { 0 };
         }
-        self.given = given;
-        // The queue is taken from its end, so the first rows go in last.
-        for index in (0..self.len() as u32).rev() {
+        self.judging.sweep = (0..self.len() as u32, changed);
+        (self.given, self.flips, self.revision) =
+            (given, Flips { rows, pending: rows, ..Flips::default() }, self.revision + 1);
+    }
+
+    fn sweep(&mut self) {
+        const LOOKED_AT: usize = 4096;
+        const QUEUED: usize = 384;
+        for _ in 0..LOOKED_AT {
+            let Some(index) = (self.judging.queue.len() < QUEUED).then(|| self.judging.sweep.0.next()).flatten() else {
+                return;
+            };
             let row = &mut self.rows[index];
+            let (was_flipped, is_affected) =
+                (row.flags.contains(Flags::FLIPPED), self.judging.sweep.1.get(row.check as usize) == Some(&true));
             row.flags.remove(Flags::FLIPPED);
-            if changed.get(row.check as usize) == Some(&true) && !row.flags.contains(Flags::ARRIVING) {
-                let is_new = usize::from(!row.flags.contains(Flags::REJUDGING));
-                (self.flips.pending, self.flips.rows) = (self.flips.pending + is_new, self.flips.rows + is_new);
+            if is_affected && row.flags.contains(Flags::ARRIVING) {
+                self.flips.settle(1);
+            } else if is_affected {
                 row.flags.insert(Flags::REJUDGING);
                 self.enqueue(index);
             }
+            if was_flipped {
+                self.touch(index);
+                self.revision += 1;
+            }
         }
-        (self.touched, self.revision) = (0, self.revision + 1);
     }
 }

@@ -4,6 +4,7 @@ mod calls;
 pub mod findings;
 mod judging;
 mod link;
+mod lookup;
 mod replies;
 mod row;
 mod scopes;
@@ -13,6 +14,7 @@ mod view;
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use hashbrown::HashMap;
 
@@ -93,14 +95,14 @@ pub struct Store {
     pub flips: Flips,
     counts: [usize; Status::COUNT],
     /// The first row that changed since [`Self::take_touched`].
-    touched: usize,
+    touched: AtomicUsize,
     keeps_context: bool,
     check_by_key: HashMap<u64, u32>,
     scopes: scopes::Scopes,
     calls: calls::Index,
     replies: replies::Waiting,
     link: link::State,
-    queue: Vec<u32>,
+    judging: judging::State,
 }
 
 /// How much a [`Store`] keeps, and where.
@@ -125,14 +127,14 @@ impl Store {
             revision: 0,
             flips: Flips::default(),
             counts: [0; Status::COUNT],
-            touched: usize::MAX,
+            touched: usize::MAX.into(),
             keeps_context: retention.context,
             check_by_key: HashMap::new(),
             scopes: Default::default(),
             calls: Default::default(),
             replies: Default::default(),
             link: Default::default(),
-            queue: Vec::new(),
+            judging: Default::default(),
         }
     }
 
@@ -192,8 +194,13 @@ impl Store {
     }
 
     /// The first row that changed since the last call, or the number of rows if none did.
-    pub fn take_touched(&mut self) -> usize {
-        std::mem::replace(&mut self.touched, usize::MAX).min(self.len())
+    pub fn take_touched(&self) -> usize {
+        self.touched.swap(usize::MAX, Ordering::Relaxed).min(self.len())
+    }
+
+    fn touch(&mut self, index: u32) {
+        let touched = self.touched.get_mut();
+        *touched = (*touched).min(index as usize);
     }
 
     /// Why text is held in memory that should have gone to a temporary file.
@@ -212,12 +219,12 @@ impl Store {
         self.counts[row.status as usize] -= 1;
         self.counts[status as usize] += 1;
         row.status = status;
-        self.touched = self.touched.min(index as usize);
+        self.touch(index);
     }
 
     fn push(&mut self, row: Row) -> u32 {
         self.counts[row.status as usize] += 1;
-        self.touched = self.touched.min(self.len());
+        self.touch(self.len() as u32);
         self.rows.push(row)
     }
 

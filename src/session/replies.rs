@@ -119,7 +119,7 @@ impl Store {
         let is_other_form = |known: &Result, seen: Flags| {
             !seen.contains(form) && (known.turn == result.turn || known.fingerprint == result.fingerprint)
         };
-        if let Some(index) = self.calls.newest.get(&id).copied()
+        if let Some(index) = self.calls.newest.get(id)
             && let Some(known) = self.rows[index].result
             && (is_repeat(&known)
                 || (is_other_form(&known, self.rows[index].flags) && self.oldest_unanswered(id, result.turn).is_none()))
@@ -138,7 +138,7 @@ impl Store {
     }
 
     fn oldest_unanswered(&mut self, id: u64, turn: u32) -> Option<u32> {
-        let newest = self.calls.newest.get(&id).copied().filter(|index| self.rows[*index].result.is_none());
+        let newest = self.calls.newest.get(id).filter(|index| self.rows[*index].result.is_none());
         if self.replies.displaced.is_empty() {
             return newest;
         }
@@ -244,8 +244,8 @@ impl Store {
                 .flatten()
                 .take(EARLY_SEARCHED)
                 .find(|index| !has_record(self, **index));
-            return match older.or(self.calls.newest.get(&id)) {
-                Some(index) => self.set_host_gate(*index, execute),
+            return match older.copied().or(self.calls.newest.get(id)) {
+                Some(index) => self.set_host_gate(index, execute),
                 None => _ = self.replies.early_gates.insert(id, execute),
             };
         }

@@ -114,6 +114,13 @@ pub(super) struct Result {
 }
 
 #[derive(Debug)]
+pub(super) struct Explanation {
+    /// It may be shared, so its repair is kept beside it.
+    pub verdict: Arc<Verdict>,
+    pub repair: Text,
+}
+
+#[derive(Debug)]
 pub(super) struct Row {
     pub status: Status,
     pub gate: Gate,
@@ -139,7 +146,7 @@ pub(super) struct Row {
     /// The log's own schema for it.
     pub schema: Option<&'static Schema>,
     /// Absent where the gate says it all.
-    pub verdict: Option<Arc<Verdict>>,
+    pub explanation: Option<Box<Explanation>>,
     pub result: Option<Result>,
 }
 
@@ -163,7 +170,7 @@ impl Row {
             text,
             identity: 0,
             schema: None,
-            verdict: None,
+            explanation: None,
             result: None,
         }
     }

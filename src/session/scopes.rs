@@ -3,6 +3,7 @@
 use hashbrown::{HashMap, HashSet};
 
 use super::link::{Context, Setting};
+use super::lookup::Lookup;
 use super::row::Flags;
 use super::spool::Text;
 use super::{Declaration, NONE, Store};
@@ -58,7 +59,7 @@ pub(super) struct Scopes {
     pub prompts: Vec<Text>,
     session_by_key: HashMap<u64, u32>,
     /// The latest turn with each ID; and where sessions share an ID, each session's.
-    turn_by_key: HashMap<u64, u32>,
+    turn_by_key: Lookup,
     model_by_key: HashMap<u64, u32>,
     prompt_by_key: HashMap<u64, u32>,
     session_by_agent: HashMap<u64, u32>,
@@ -94,7 +95,7 @@ impl Store {
     pub(super) fn enter(&mut self, batch: &Batch, head: &Head, source: u32) -> (u32, u32) {
         let turn_id = batch.str(head.turn);
         let turn_key = hash(turn_id);
-        let known_turn = if turn_id.is_empty() { None } else { self.scopes.turn_by_key.get(&turn_key).copied() };
+        let known_turn = if turn_id.is_empty() { None } else { self.scopes.turn_by_key.get(turn_key) };
         let latest = Some(self.sources[source as usize].latest_session).filter(|session| *session != NONE);
         let of_turn = known_turn
             .map(|turn| self.scopes.turns[turn as usize].session)
@@ -154,7 +155,7 @@ impl Store {
                 return turn;
             }
             self.scopes.turn_by_key.insert(hash((key, owner)), turn);
-            same = self.scopes.turn_by_key.get(&hash((key, session))).copied();
+            same = self.scopes.turn_by_key.get(hash((key, session)));
         }
         let turn = same.unwrap_or_else(|| {
             self.scopes.turns.push(Turn {
@@ -193,8 +194,9 @@ impl Store {
     pub(super) fn update_turn(&mut self, index: u32, subagent: bool, ended: bool) {
         let Some(turn) = self.scopes.turns.get_mut(index as usize) else { return };
         turn.has_ended |= ended;
-        self.touched = self.touched.min(turn.first_row as usize);
-        if subagent && !std::mem::replace(&mut turn.is_subagent, true) {
+        let (first_row, is_news) = (turn.first_row, subagent && !std::mem::replace(&mut turn.is_subagent, true));
+        self.touch(first_row);
+        if is_news {
             self.withdraw_answers(index);
         }
     }

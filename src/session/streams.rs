@@ -128,7 +128,7 @@ impl Store {
         if call.origin == Origin::New && stream.response != 0 {
             call.origin = Origin::Response(call_key(stream.response, call.id, stream.calls.len()));
         }
-        let is_shown = matches!(call.origin, Origin::Response(key) if self.calls.keyed.contains_key(&key));
+        let is_shown = matches!(call.origin, Origin::Response(key) if self.calls.keyed.get(key).is_some());
         let can_be_listed =
             !is_shown && call.origin != Origin::Item && !self.checks[call.check as usize].name.is_empty();
         let row = can_be_listed

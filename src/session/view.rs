@@ -153,10 +153,17 @@ impl<'a> RowView<'a> {
         Document::parse(self.verdict().judged(&self.text())).ok().filter(|_| !self.has(Flags::FREE_TEXT))
     }
 
+    /// All of the verdict but its repair, which [`Self::repair`] has.
     pub fn verdict(self) -> &'a Verdict {
         static PASS: Verdict = Verdict::plain(Gate::Pass);
         static UNCHECKED: Verdict = Verdict::plain(Gate::Unchecked);
-        self.row.verdict.as_deref().unwrap_or(if self.row.gate == Gate::Pass { &PASS } else { &UNCHECKED })
+        let plain = if self.row.gate == Gate::Pass { &PASS } else { &UNCHECKED };
+        self.row.explanation.as_ref().map_or(plain, |explanation| &explanation.verdict)
+    }
+
+    /// The repaired value as JSON text, if it passes.
+    pub fn repair(self) -> Option<Cow<'a, str>> {
+        self.nonempty(self.row.explanation.as_ref()?.repair)
     }
 
     /// The schema that judges it.

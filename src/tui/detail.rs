@@ -242,7 +242,7 @@ fn notes_on(row: RowView) -> Notes {
     for finding in row.findings().filter(|finding| finding.code != "breach") {
         notes.say("◆", Ink::Warning, &format!("{} ", finding.code), &finding.message);
     }
-    if let Some(repair) = &verdict.repair {
+    if let Some(repair) = &row.repair() {
         notes.link(
             Styled::of(Ink::Pass, "✓ Would pass as ").then(Ink::Dim, clip(repair, 160)).hanging(2),
             Link::default(),

@@ -124,10 +124,8 @@ impl EventLoop {
     }
 
     fn take_changes(&mut self) -> Result<()> {
-        let touched = match self.is_change_pending.swap(false, Ordering::SeqCst) {
-            true => self.live.store.write().take_touched(),
-            false => usize::MAX,
-        };
+        self.is_change_pending.store(false, Ordering::SeqCst);
+        let touched = self.live.store.read().take_touched();
         self.app.feed.loading = self.app.feed.loading.map(|_| self.live.progress.ratio());
         self.update(Message::Changed(touched))
     }

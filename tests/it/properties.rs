@@ -130,7 +130,7 @@ proptest! {
         let store = store.read();
         let verdict = store.row(0).verdict();
         prop_assert!(!verdict.causes.is_empty() && verdict.causes.iter().all(|cause| cause.kind == kind), "{:?}", verdict.causes);
-        prop_assert_eq!(verdict.repair.as_ref().map(|repair| serde_json::from_str::<Value>(repair).unwrap()), Some(valid));
+        prop_assert_eq!(store.row(0).repair().as_ref().map(|repair| serde_json::from_str::<Value>(repair).unwrap()), Some(valid));
     }
 
     #[test]

@@ -21,7 +21,7 @@ use crate::text::hash;
 use edit::Edit;
 use scene::{Scene, Trials};
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Hash)]
 pub struct Cause {
     pub kind: &'static str,
     pub path: String,

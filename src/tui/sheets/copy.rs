@@ -25,7 +25,7 @@ pub fn menu(row: RowView, path: Option<String>) -> Sheet {
         ("path", path.filter(|path| !path.is_empty())),
         ("gate record", Some(record.text)),
         ("tool_result", tool_result(row).map(|result| result.to_string())),
-        ("repair", row.verdict().repair.clone()),
+        ("repair", row.repair().map(String::from)),
     ];
     let offers: Vec<Offer> = offers
         .into_iter()

@@ -41,7 +41,7 @@ impl Against {
             .into_iter()
             .collect();
         choices.extend(check.has_passed().then_some(Self::Similar(row.index)));
-        choices.extend(row.verdict().repair.as_ref().map(|_| Self::Repair(row.index)));
+        choices.extend(row.repair().map(|_| Self::Repair(row.index)));
         if let Some(logged) = row.logged_schema() {
             let copy = row
                 .given_schema()
@@ -93,8 +93,7 @@ fn most_similar(index: usize, runner: &Runner) -> Option<Option<usize>> {
         let (row, rows) = (store.row(index), &store.row(index).check()?.rows);
         let place = rows.partition_point(|other| (*other as usize) < index);
         // What the call meant is a better guide than what it sent.
-        let meant =
-            row.verdict().repair.as_ref().and_then(|repair| Document::parse(repair).ok()).or_else(|| row.value());
+        let meant = row.repair().and_then(|repair| Document::parse(repair).ok()).or_else(|| row.value());
         (
             meant.map(|value| features(value.root())).unwrap_or_default(),
             rows[place.saturating_sub(NEIGHBOURS)..rows.len().min(place + NEIGHBOURS)].to_vec(),
@@ -126,7 +125,7 @@ pub(super) fn fill(against: Against, runner: &Runner) -> Option<Content> {
             }
         },
         Against::Repair(row) => {
-            let repair = runner.store.read().row(row).verdict().repair.clone();
+            let repair = runner.store.read().row(row).repair().map(String::from);
             [of_row(row), ("the repair, which passes".into(), repair.unwrap_or_else(|| "null".into()))]
         }
         Against::Schemas(_, sides) => sides.map(|(heading, schema)| (heading, schema.document().to_string())),
