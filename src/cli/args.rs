@@ -105,7 +105,7 @@ pub struct Input {
     #[command(flatten)]
     pub gate: GateOptions,
 
-    /// Exit with 0 even if some calls have no schema
+    /// Let unchecked calls through, so long as something else passed
     #[arg(long)]
     pub allow_unchecked: bool,
 }

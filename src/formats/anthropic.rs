@@ -102,8 +102,11 @@ pub(super) fn message(out: &mut Decoder, message: Node, transcript: Option<Trans
     // Text before a server's own tool leads up to it; the answer is what comes after the last.
     let blocks: Vec<Node> = content.elements().chain(incomplete.elements()).collect();
     let last_run = blocks.rsplit(|block| ends_a_run(&block.get("type").str())).next().unwrap_or_default();
-    if last_run.iter().any(|block| !block.get("text").str().is_empty()) {
-        out.answer(response, last_run.iter().map(|block| block.get("text")), standing);
+    let texts = last_run.iter().map(|block| block.get("text"));
+    if texts.clone().any(|text| !text.str().is_empty()) {
+        out.answer(response, texts, standing);
+    } else if standing != Standing::Tentative && texts.clone().any(Node::is_string) {
+        out.answer(response, texts, Standing::CutOff);
     }
 }
 

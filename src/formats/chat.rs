@@ -50,8 +50,8 @@ fn whole(out: &mut Decoder, message: Node, response: Option<u64>, is_cut: bool) 
         response.map_or(Origin::New, |response| Origin::Response(call_key(response, &id.str(), place)))
     };
     let content = message.get("content");
-    if !calls(out, message, &origin, response.unwrap_or(0)) && content.is_set() && !content.is("") {
-        out.answer(response, [content], if is_cut { Standing::CutOff } else { Standing::Final });
+    if !calls(out, message, &origin, response.unwrap_or(0)) && content.is_set() && !message.get("refusal").is_set() {
+        out.answer(response, [content], if is_cut || content.is("") { Standing::CutOff } else { Standing::Final });
     }
 }
 

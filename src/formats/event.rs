@@ -261,7 +261,7 @@ pub enum Standing {
     Final,
     /// It is final unless a call follows.
     Tentative,
-    /// It did not finish, so it matters only where it had to be a card.
+    /// It did not finish or is empty, so it matters only where it had to be a card.
     CutOff,
 }
 

@@ -122,9 +122,7 @@ pub(super) fn call_in_text(text: &str) -> Option<WrittenCall> {
         let pattern = r#"(?:<(?:[a-z]+:)?invoke name="|<function=|to=functions\.|<tool_call>[ \n]*|\[TOOL_CALLS\] ?)([A-Za-z_][A-Za-z0-9_.-]*)(?: ?[">({<\[\n]| json)"#;
         Regex::new(pattern).expect("the pattern is fixed and valid")
     });
-    if memchr::memchr3(b'<', b'{', b'=', text.as_bytes()).is_none() {
-        return None;
-    }
+    memchr::memchr3(b'<', b'{', b'=', text.as_bytes())?;
     let may_be_tagged = text.contains('<') || text.contains("to=") || text.contains("[TOOL");
     if may_be_tagged
         && let Some(found) = TAGGED.captures(text).filter(|found| !is_quoted(text, found.get_match().start()))

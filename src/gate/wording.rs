@@ -7,6 +7,7 @@ use jsonschema::{JsonType, JsonTypeSet};
 use serde_json::Value;
 
 use crate::json::{Document, pointer};
+use crate::schema::keywords;
 use crate::text::{clip, listed};
 
 /// The start of a value's JSON text, to be named in a message.
@@ -67,49 +68,7 @@ pub(super) fn type_names(types: JsonTypeSet) -> String {
 
 /// The keyword that an error breaks. The validator names a few by their effect instead.
 pub(super) fn reason(kind: &Kind, schema_path: &str) -> &'static str {
-    const KEYWORDS: &[&str] = &[
-        "type",
-        "pattern",
-        "enum",
-        "required",
-        "additionalProperties",
-        "additionalItems",
-        "anyOf",
-        "const",
-        "contains",
-        "contentEncoding",
-        "contentMediaType",
-        "dependencies",
-        "dependentRequired",
-        "else",
-        "exclusiveMaximum",
-        "exclusiveMinimum",
-        "falseSchema",
-        "format",
-        "items",
-        "maxContains",
-        "maxItems",
-        "maxLength",
-        "maxProperties",
-        "maximum",
-        "minContains",
-        "minItems",
-        "minLength",
-        "minProperties",
-        "minimum",
-        "multipleOf",
-        "not",
-        "oneOf",
-        "patternProperties",
-        "prefixItems",
-        "properties",
-        "propertyNames",
-        "then",
-        "unevaluatedItems",
-        "unevaluatedProperties",
-        "uniqueItems",
-    ];
-    let known = |word: &str| KEYWORDS.iter().copied().find(|keyword| *keyword == word);
+    let known = |word: &str| keywords().chain(["falseSchema"]).find(|keyword| *keyword == word);
     let written = || {
         let holder = known(&pointer::last(pointer::parent(schema_path)));
         let last = known(&pointer::last(schema_path));

@@ -55,9 +55,10 @@ impl Group {
     }
 
     pub fn sparkline(&self) -> String {
-        const BARS: [char; 9] = [' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
+        // A full block would run into the line above.
+        const BARS: [char; 8] = [' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇'];
         let most = self.buckets.iter().copied().max().unwrap_or(0).max(1);
-        self.buckets.iter().map(|count| BARS[(8 * count).div_ceil(most)]).collect()
+        self.buckets.iter().map(|count| BARS[(7 * count).div_ceil(most)]).collect()
     }
 }
 

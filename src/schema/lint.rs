@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use serde_json::Value;
 
-use super::rules::{ANNOTATIONS, ASSERTIONS, HOLD_SCHEMAS, MAP_SCHEMAS, is_rule};
+use super::rules::keywords;
 use super::{Schema, Shape, Sub};
 use crate::json::{Node, pointer};
 use crate::text::{did_you_mean, words};
@@ -226,11 +226,9 @@ fn required_undeclared(site: &Site) -> Vec<Gap> {
 }
 
 fn unknown_keyword(site: &Site) -> Vec<Gap> {
-    let is_unknown =
-        |keyword: &&String| !is_rule(keyword) && !ANNOTATIONS.contains(&keyword.as_str()) && !keyword.starts_with("x-");
+    let is_unknown = |keyword: &&String| !keywords().any(|known| known == *keyword) && !keyword.starts_with("x-");
     let gap = |keyword: &String| {
-        let known = [ASSERTIONS, HOLD_SCHEMAS, MAP_SCHEMAS, ANNOTATIONS].concat();
-        let fix = match did_you_mean(keyword, known).trim_start() {
+        let fix = match did_you_mean(keyword, keywords()).trim_start() {
             _ if keyword == "nullable" => "add \"null\" to its \"type\" instead".into(),
             "" => "remove it, or start it with x-".into(),
             suggestion => suggestion.replacen('D', "d", 1),

@@ -18,7 +18,7 @@ use serde_json::Value;
 
 pub use files::{read_value, text_of};
 pub use instance::{Lexed, with_fuel};
-pub use rules::{first_difference, has_rule, misspelt_keyword};
+pub use rules::{has_rule, keywords, misspelt_keyword};
 pub use shape::{Shape, Sub};
 pub use table::{Role, Table, Tool, tool_key};
 
@@ -101,6 +101,13 @@ impl Schema {
     pub fn shape(&self) -> &Shape {
         self.shape
             .get_or_init(|| Shape::new(self.document(), self.retriever.iter().flat_map(Retriever::addresses).collect()))
+    }
+
+    /// The path of the first rule in which it differs from another. Many rows ask the same, so it is remembered.
+    pub fn difference(&self, other: &Self) -> String {
+        static KNOWN: LazyLock<Mutex<HashMap<(u64, u64), String>>> = LazyLock::new(Mutex::default);
+        let find = || rules::first_difference(self.document(), other.document()).unwrap_or_default();
+        KNOWN.lock().entry((self.rules, other.rules)).or_insert_with(find).clone()
     }
 
     pub fn validator(&self, formats: bool) -> Result<&Validator, &Unusable> {

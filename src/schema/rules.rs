@@ -26,7 +26,7 @@ pub(super) const HOLD_SCHEMAS: &[&str] = &[
 /// Keywords whose value maps names to schemas.
 pub(super) const MAP_SCHEMAS: &[&str] =
     &["$defs", "definitions", "dependencies", "dependentSchemas", "patternProperties", "properties"];
-pub(super) const ASSERTIONS: &[&str] = &[
+const ASSERTIONS: &[&str] = &[
     "$dynamicRef",
     "$recursiveRef",
     "$ref",
@@ -52,7 +52,7 @@ pub(super) const ASSERTIONS: &[&str] = &[
     "type",
     "uniqueItems",
 ];
-pub(super) const ANNOTATIONS: &[&str] = &[
+const ANNOTATIONS: &[&str] = &[
     "$anchor",
     "$comment",
     "$dynamicAnchor",
@@ -74,6 +74,11 @@ pub(super) const ANNOTATIONS: &[&str] = &[
     "title",
     "writeOnly",
 ];
+
+/// Every keyword that is known.
+pub fn keywords() -> impl Iterator<Item = &'static str> {
+    [ASSERTIONS, HOLD_SCHEMAS, MAP_SCHEMAS, ANNOTATIONS].into_iter().flatten().copied()
+}
 
 pub(super) fn is_rule(keyword: &str) -> bool {
     [HOLD_SCHEMAS, MAP_SCHEMAS, ASSERTIONS].iter().any(|keywords| keywords.contains(&keyword))
@@ -97,11 +102,7 @@ pub fn misspelt_keyword(schema: &Value) -> Option<(&str, &'static str)> {
         };
         Some((
             key.as_str(),
-            [ASSERTIONS, HOLD_SCHEMAS, MAP_SCHEMAS]
-                .concat()
-                .into_iter()
-                .find(is_meant)
-                .filter(|keyword| keyword != key)?,
+            keywords().filter(|keyword| is_rule(keyword)).find(is_meant).filter(|keyword| keyword != key)?,
         ))
     })
 }
@@ -158,7 +159,7 @@ pub(super) fn digest(schema: &Value) -> u64 {
 }
 
 /// The path of the first rule in which two schemas differ.
-pub fn first_difference(a: &Value, b: &Value) -> Option<String> {
+pub(super) fn first_difference(a: &Value, b: &Value) -> Option<String> {
     fn descend(a: &Value, b: &Value, path: String) -> Option<String> {
         match (a, b) {
             _ if a == b => None,

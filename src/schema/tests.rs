@@ -22,7 +22,7 @@ fn annotations_and_order_are_not_rules() {
     let dressed = json!({"required": ["b", "a"], "title": "T", "properties": {"title": {"enum": [2.0, 1], "description": "d"}}, "type": ["object"]});
     assert_eq!(schema(plain.clone()).rules, schema(dressed).rules);
     let untitled = json!({"type": "object", "required": ["a", "b"]});
-    assert_eq!(first_difference(&plain, &untitled).as_deref(), Some("/properties"));
+    assert_eq!(schema(plain).difference(schema(untitled)), "/properties");
 }
 
 #[test]

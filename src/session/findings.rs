@@ -4,7 +4,7 @@ use super::{Flags, NONE, RowView, Status};
 use crate::formats::event::Outcome;
 use crate::gate::{Gate, Oddities};
 use crate::json::pointer;
-use crate::schema::{Role, Schema, first_difference, tool_key};
+use crate::schema::{Role, Schema, tool_key};
 use crate::text::{clip, listed};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -62,7 +62,7 @@ fn oddities(row: RowView<'_>) -> Option<&Oddities> {
 }
 
 fn where_they_differ(a: &Schema, b: &Schema) -> String {
-    pointer::shown(&first_difference(a.document(), b.document()).unwrap_or_default()).into()
+    pointer::shown(&a.difference(b)).into()
 }
 
 fn breach(row: RowView) -> Option<String> {

@@ -28,6 +28,10 @@ pub struct Flips {
 }
 
 impl Flips {
+    pub fn flipped(self) -> usize {
+        self.to_pass + self.to_fail + self.to_unchecked
+    }
+
     pub(super) fn settle(&mut self, rows: usize) {
         self.pending = self.pending.saturating_sub(rows);
     }

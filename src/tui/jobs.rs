@@ -96,7 +96,11 @@ impl Runner<'_> {
                 self.scan(
                     0..length,
                     &mut tally,
-                    |tally, row| matcher.matches(row).then(|| tally.add(row)).unwrap_or_default(),
+                    |tally, row| {
+                        if matcher.matches(row) {
+                            tally.add(row);
+                        }
+                    },
                     |_, _| None,
                 )?;
                 Product::Drift(tally.finish())

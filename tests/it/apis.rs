@@ -190,6 +190,14 @@ fn a_servers_own_refusal_is_a_row() {
 }
 
 #[test]
+fn an_empty_answer_fails_only_where_a_card_is_due() {
+    let empty =
+        json!({"id": "c", "choices": [{"message": {"role": "assistant", "content": ""}, "finish_reason": "stop"}]});
+    assert_eq!(rows(&[opening(), empty.clone()]), ["FAIL card empty missing-key"]);
+    assert_eq!(rows(&[empty]), [""; 0]);
+}
+
+#[test]
 fn a_history_alone_proves_no_breach() {
     let history = request(json!([
         {"role": "assistant", "content": [{"type": "tool_use", "id": "a", "name": "ship", "input": bad()}]},

@@ -3,6 +3,7 @@
 use serde_json::{Map, Value};
 
 use super::edit::Edit;
+use super::likeness::typos;
 use super::scene::Scene;
 use super::{Found, inside};
 use crate::gate::Failure;
@@ -18,10 +19,10 @@ struct Keys<'a> {
     parent: &'a str,
     object: &'a Map<String, Value>,
     declared: Vec<&'a str>,
-    /// Required keys that are absent, with their failures.
-    missing: Vec<(usize, String)>,
-    /// Keys that are present and not declared, with their failures if the object is closed.
-    extra: Vec<(Option<usize>, &'a str)>,
+    /// Required keys that are absent.
+    missing: Vec<String>,
+    /// Keys that are present and not declared.
+    extra: Vec<&'a str>,
 }
 
 impl<'a> Keys<'a> {
@@ -43,11 +44,11 @@ impl<'a> Keys<'a> {
                 .clone()
                 .find(|(index, failed)| failed == key && matches!(scene.failures[*index].wants, Wants::NoKey))
             {
-                Some((index, _)) => is_open(index).then_some((Some(index), key.as_str())),
-                None => (!is_map && !declared.contains(&key.as_str())).then_some((None, key.as_str())),
+                Some((index, _)) => is_open(index).then_some(key.as_str()),
+                None => (!is_map && !declared.contains(&key.as_str())).then_some(key.as_str()),
             }
         });
-        let (missing, extra) = (missing.map(|(index, key)| (index, key.into_owned())).collect(), extra.collect());
+        let (missing, extra) = (missing.map(|(_, key)| key.into_owned()).collect(), extra.collect());
         Some(Self { parent, object, declared, missing, extra })
     }
 }
@@ -81,11 +82,9 @@ fn rearranged(scene: &Scene, parent: &str, value: Value, message: String, advice
 }
 
 fn one_level_down(scene: &Scene, keys: &Keys) -> Option<Found> {
-    keys.extra.iter().find_map(|(_, key)| {
+    keys.extra.iter().find_map(|key| {
         let (mut path, mut inner) = (pointer::join(keys.parent, key), as_object(&keys.object[*key])?);
-        let is_wanted = |key: &String| {
-            keys.declared.contains(&key.as_str()) || keys.missing.iter().any(|(_, missing)| missing == key)
-        };
+        let is_wanted = |key: &String| keys.declared.contains(&key.as_str()) || keys.missing.contains(key);
         let mut levels = 1;
         while let [(key, value)] = inner.iter().collect::<Vec<_>>()[..]
             && !is_wanted(key)
@@ -95,7 +94,7 @@ fn one_level_down(scene: &Scene, keys: &Keys) -> Option<Found> {
         // Its keys must be the ones that are wanted here, and not just share a name such as `id`.
         let wanted = inner.keys().filter(|key| is_wanted(key)).count();
         let supplies_missing =
-            keys.missing.is_empty() || keys.missing.iter().any(|(_, missing)| inner.contains_key(missing));
+            keys.missing.is_empty() || keys.missing.iter().any(|missing| inner.contains_key(missing));
         let clashes = inner.keys().any(|inner| inner != key && is_wanted(inner) && keys.object.contains_key(inner));
         let is_empty_wrapper = inner.is_empty() && keys.declared.is_empty();
         if (2 * wanted <= inner.len() && !(wanted > 0 && keys.object.len() == 1) && !is_empty_wrapper)
@@ -133,10 +132,10 @@ fn one_level_down(scene: &Scene, keys: &Keys) -> Option<Found> {
 }
 
 fn one_level_up(scene: &Scene, keys: &Keys) -> Option<Found> {
-    keys.missing.iter().find_map(|(_, holder)| {
+    keys.missing.iter().find_map(|holder| {
         let path = pointer::join(keys.parent, holder);
         let inner_keys = scene.declared_at(&path);
-        let is_moved = |key: &str| inner_keys.contains(&key) && keys.extra.iter().any(|(_, extra)| *extra == key);
+        let is_moved = |key: &str| inner_keys.contains(&key) && keys.extra.contains(&key);
         let (moved, mut kept): (Map<_, _>, Map<_, _>) =
             keys.object.clone().into_iter().partition(|(key, _)| is_moved(key));
         let names = listed(moved.keys(), "and");
@@ -175,12 +174,11 @@ fn likeness(sent: &str, declared: &str) -> u8 {
     let (sent, declared) = (words(&clip(sent, 80)), words(&clip(declared, 80)));
     let (a, b) = (sent.concat(), declared.concat());
     let shortest = a.len().min(b.len());
-    let digits = |name: &str| name.chars().filter(char::is_ascii_digit).collect::<String>();
     let holds = |long: &[String], short: &[String]| !short.is_empty() && short.iter().all(|word| long.contains(word));
-    match strsim::damerau_levenshtein(&a, &b) {
-        0 => 3,
-        _ if digits(&a) != digits(&b) => 0,
-        1 if a.len().max(b.len()) >= 4 || a.trim_end_matches('s') == b.trim_end_matches('s') => 2,
+    match typos(&a, &b) {
+        Some(0) => 3,
+        None => 0,
+        Some(1) if a.len().max(b.len()) >= 4 || a.trim_end_matches('s') == b.trim_end_matches('s') => 2,
         _ if holds(&sent, &declared)
             || holds(&declared, &sent)
             || (shortest >= 3 && (a.starts_with(&b) || b.starts_with(&a))) =>
@@ -198,28 +196,27 @@ pub(super) fn wrong_key(scene: &Scene, failure: &Failure) -> Option<Found> {
     let was_required =
         |key: &str| scene.members_of(keys.parent).any(|index| pointer::last(&scene.failures[index].path) == key);
     let optional = keys.declared.iter().copied().filter(|key| !keys.object.contains_key(*key) && !was_required(key));
-    let absent: Vec<&str> = keys.missing.iter().map(|(_, key)| key.as_str()).chain(optional).collect();
+    let absent: Vec<&str> = keys.missing.iter().map(String::as_str).chain(optional).collect();
     let mut pairs: Vec<_> = keys
         .extra
         .iter()
-        .flat_map(|extra| absent.iter().map(move |key| (likeness(extra.1, key), *extra, *key)))
+        .flat_map(|extra| absent.iter().map(move |key| (likeness(extra, key), *extra, *key)))
         .collect();
     pairs.sort_by_key(|(likeness, ..)| std::cmp::Reverse(*likeness));
 
     // Each key goes to its best match, so that no two keys claim the same name.
-    let mut chosen: Vec<(u8, (Option<usize>, &str), &str)> = Vec::new();
+    let mut chosen: Vec<(u8, &str, &str)> = Vec::new();
     for pair in pairs.iter().filter(|pair| pair.0 > 0) {
-        if !chosen.iter().any(|taken| taken.1.1 == pair.1.1 || taken.2 == pair.2) {
+        if !chosen.iter().any(|taken| taken.1 == pair.1 || taken.2 == pair.2) {
             chosen.push(*pair);
         }
     }
-    let mut spare = keys.extra.iter().filter(|extra| !chosen.iter().any(|taken| taken.1.1 == extra.1));
-    let mut unmet = keys.missing.iter().filter(|(_, key)| !chosen.iter().any(|taken| taken.2 == key));
-    if let ((Some(extra), None), (Some((_, key)), None)) = ((spare.next(), spare.next()), (unmet.next(), unmet.next()))
-    {
+    let mut spare = keys.extra.iter().filter(|extra| !chosen.iter().any(|taken| taken.1 == **extra));
+    let mut unmet = keys.missing.iter().filter(|key| !chosen.iter().any(|taken| taken.2 == *key));
+    if let ((Some(extra), None), (Some(key), None)) = ((spare.next(), spare.next()), (unmet.next(), unmet.next())) {
         chosen.push((0, *extra, key));
     }
-    let (likeness, (_, sent), meant) = chosen.into_iter().find(|(_, extra, key)| extra.1 == own || *key == own)?;
+    let (likeness, sent, meant) = chosen.into_iter().find(|(_, extra, key)| *extra == own || *key == own)?;
 
     let (from, to) = (pointer::join(keys.parent, sent), pointer::join(keys.parent, meant));
     let edit = Edit::Rename(from.clone(), meant.into());

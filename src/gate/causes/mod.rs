@@ -2,6 +2,7 @@
 
 mod edit;
 mod keys;
+mod likeness;
 mod relaxed;
 mod scene;
 mod text;

@@ -1,5 +1,6 @@
 //! The cause of a call to a tool that does not exist.
 
+use super::likeness::{Difference, only_match, typos};
 use super::{Cause, go_on};
 use crate::gate::{Failure, Judge, Subject, Verdict};
 use crate::json::Node;
@@ -38,7 +39,6 @@ pub(in crate::gate) fn of_unknown_tool(subject: Subject, value: Node, name: &str
 fn meant<'a>(name: &str, known: &[&'a Tool]) -> Option<(&'a Tool, &'static str)> {
     let is_name_part = |character: char| character.is_alphanumeric() || matches!(character, '_' | '-');
     let plain = |name: &str| words(name).concat();
-    let digits = |name: &str| name.chars().filter(char::is_ascii_digit).collect::<String>();
     let is_prefixed = |long: &str, short: &str| {
         long.strip_suffix(short)
             .is_some_and(|prefix| prefix.ends_with(['.', ':', '/', '=', '>', ' ']) || prefix.ends_with("__"))
@@ -46,19 +46,16 @@ fn meant<'a>(name: &str, known: &[&'a Tool]) -> Option<(&'a Tool, &'static str)>
     let is_marked = |tool: &str| {
         name == tool.repeat(2) || name.split(|character| !is_name_part(character)).any(|part| part == tool)
     };
-    let tests: [(&'static str, &dyn Fn(&str) -> bool); 5] = [
+    let tests: [Difference; 5] = [
         ("the prefix", &|tool| is_prefixed(name, tool)),
         ("the marker", &is_marked),
         ("its case and separators", &|tool| plain(name) == plain(tool)),
         ("the missing prefix", &|tool| is_prefixed(tool, name)),
         ("the typo", &|tool| {
             tool.len() > 4
-                && digits(tool) == digits(name)
-                && strsim::damerau_levenshtein(&plain(name), &plain(tool)) <= 1 + usize::from(tool.len() > 15)
+                && typos(&plain(name), &plain(tool)).is_some_and(|typos| typos <= 1 + usize::from(tool.len() > 15))
         }),
     ];
-    let (difference, test) = tests.into_iter().find(|(_, test)| known.iter().any(|tool| test(&tool.name)))?;
-    let mut matching = known.iter().copied().filter(|tool| test(&tool.name));
-    let first = matching.next()?;
-    matching.all(|other| other.name == first.name).then_some((first, difference))
+    let (meant, difference) = only_match(&tests, known.iter().map(|tool| &*tool.name))?;
+    Some((known.iter().find(|tool| tool.name == meant)?, difference))
 }

@@ -4,6 +4,7 @@ use jsonschema::JsonType;
 use serde_json::Value;
 
 use super::edit::Edit;
+use super::likeness::{Difference, only_match, typos};
 use super::scene::Scene;
 use super::{Found, advice_for, subject};
 use crate::gate::Failure;
@@ -128,22 +129,17 @@ pub(super) fn near_enum(scene: &Scene, failure: &Failure) -> Option<Found> {
         });
         kept.map(|(_, character)| character).collect()
     };
-    let digits = |text: &str| text.chars().filter(char::is_ascii_digit).collect::<String>();
     let sent_plain = plain(text);
     let is_typo = |option: &str| {
         let option = plain(option);
-        option.len().max(sent_plain.len()) >= 4
-            && digits(&option) == digits(&sent_plain)
-            && strsim::damerau_levenshtein(&option, &sent_plain) == 1
+        option.len().max(sent_plain.len()) >= 4 && typos(&option, &sent_plain) == Some(1)
     };
-    let tests: [(&str, &dyn Fn(&str) -> bool); 3] = [
+    let tests: [Difference; 3] = [
         ("case", &|option| option.to_lowercase() == text.to_lowercase()),
         ("case and separators", &|option| plain(option) == sent_plain),
         ("one typo", &is_typo),
     ];
-    let options = || failure.options().iter().filter_map(Value::as_str);
-    let (difference, test) = tests.into_iter().find(|(_, test)| options().any(test))?;
-    let [meant] = options().filter(|option| test(option)).collect::<Vec<_>>()[..] else { return None };
+    let (meant, difference) = only_match(&tests, failure.options().iter().filter_map(Value::as_str))?;
     replaced(
         failure,
         format!("{} {} is {} but for {difference}", subject(&failure.path), quoted(text), quoted(meant)),

@@ -172,7 +172,7 @@ fn describe(flips: Flips) -> String {
     if flips.to_unchecked > 0 {
         changes += &format!(", {} are now unchecked", grouped(flips.to_unchecked));
     }
-    match flips.to_pass + flips.to_fail + flips.to_unchecked {
+    match flips.flipped() {
         0 => format!("Judged {} again: none flipped", counted(flips.rows, "row")),
         _ => {
             format!("Judged {} again: {changes} · {} shows them", counted(flips.rows, "row"), key_for(Action::Flipped))

@@ -31,14 +31,14 @@ pub fn alerts(app: &App, store: &Store, width: u16, canvas: &Canvas) -> Vec<Line
 }
 
 /// Returns where the terminal's cursor goes, if something is being typed.
-pub fn draw(canvas: &mut Canvas, mut area: Rect, app: &App) -> Option<Position> {
+pub fn draw(canvas: &mut Canvas, mut area: Rect, app: &App, store: &Store) -> Option<Position> {
     if let Some(progress) = app.work.iter().find_map(|work| work.progress.filter(|progress| *progress > 0.0)) {
         area.width -= canvas.text_right(area, &Styled::of(Ink::Text, " ").join(gauge(progress)).then(Ink::Text, " "));
     }
     match &app.prompt {
         Some(prompt) => draw_prompt(canvas, area, prompt),
         None => {
-            canvas.text(area, &hint_line(&hints(app), area.width.into()));
+            canvas.text(area, &hint_line(&hints(app, store), area.width.into()));
             None
         }
     }
@@ -69,7 +69,7 @@ fn draw_prompt(canvas: &mut Canvas, area: Rect, prompt: &Prompt) -> Option<Posit
 }
 
 /// The most useful come first, since a narrow screen drops the rest.
-fn hints(app: &App) -> Vec<(Action, &'static str)> {
+fn hints(app: &App, store: &Store) -> Vec<(Action, &'static str)> {
     use Action::*;
     let (tab, next) = (NextPane(true), NextFailure(true));
     let mut hints = match (app.sheet.as_ref().map(|sheet| &sheet.kind), app.view, app.focus) {
@@ -122,6 +122,9 @@ fn hints(app: &App) -> Vec<(Action, &'static str)> {
             (Show(View::Calls), "calls"),
         ],
     };
+    if app.sheet.is_none() && store.flips.flipped() > 0 && !app.filter_text.contains("flipped") {
+        hints.insert(0, (Flipped, "flipped rows"));
+    }
     if app.sheet.is_none() && app.focus == Focus::List && !app.filter.is_empty() {
         hints.insert(0, (Back, if app.came_from.is_some() { "back" } else { "clear filter" }));
     }

@@ -74,7 +74,7 @@ pub fn draw(frame: &mut Frame, app: &mut App, store: &Store) {
     canvas.draw_thumbs();
     sheet::draw(&mut canvas, body, app);
     canvas.lines(above_hints, &alerts);
-    let cursor = footer::draw(&mut canvas, bottom, app);
+    let cursor = footer::draw(&mut canvas, bottom, app, store);
     app.targets = canvas.targets;
     if let Some(position) = cursor {
         frame.set_cursor_position(position);

@@ -80,7 +80,8 @@ pub fn wrap(styled: &Styled, width: usize, most: usize, needle: &str, theme: &Th
             let column = indent + row[..at].iter().map(Cell::width).sum::<usize>();
             rows.push(Line::from_iter([Span::raw(" ".repeat(column)), Span::styled("^", theme.style(Ink::Fail))]));
         }
-        if rest.is_empty() || is_cut {
+        // A comma is not worth a row of its own.
+        if matches!(rest, [] | [Cell { character: ',', ink: Ink::Text | Ink::Fail, .. }]) || is_cut {
             return rows;
         }
     }
