@@ -165,6 +165,7 @@ def screen() -> None:
         report("`d`, to the finished diff", repeat(5, "nd", "difference", then="q"))
         report("`r`, to the records", repeat(5, "nr", "masked", then="q"))
         report("`2`, to the finished Drift view", repeat(1, "2", "recovered", then="1"))
+        report("`$` on all rows, to the first matches", repeat(1, "$\t", "listed", then="\x1b"))
         report("`3`, to the finished Schemas view", repeat(1, "3", "tight", then="1"))
         terminal.settle()
         print(f"\nIdle, it used {100 * terminal.busy_share(5):.2f}% of a core.")

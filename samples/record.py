@@ -1,4 +1,4 @@
-"""Records an OpenAI Agents API session for driftgate. Copy this file into your application.
+"""Records an agent's session for driftgate. Copy this file into your application. With the Agents API:
 
     log = Recorder("agent.jsonl")
     log.watch_inputs(client)
@@ -8,6 +8,7 @@
         for event in log.events(stream):
             ...
 
+With any other API, give each request and response to `log.write`.
 The log holds prompts, outputs and any credentials in the agent's tools, so only its owner can read it.
 """
 
@@ -55,4 +56,6 @@ class Recorder:
 
 
 def as_json(value: Any) -> Any:
-    return value.to_dict(mode="json", warnings=False) if hasattr(value, "to_dict") else str(value)
+    if isinstance(value, type) or not hasattr(value, "model_dump"):
+        return str(value)
+    return value.model_dump(mode="json", by_alias=True, exclude_unset=True, warnings=False)

@@ -14,7 +14,7 @@ use crate::given::{Given, Spec, has_schema_extension};
 use crate::report;
 use crate::review::catalogue::{Catalogue, Declared};
 use crate::session::Status;
-use crate::source::paths::{files_in, may_be_log};
+use crate::source::paths::{files_in, logs_in};
 
 /// No schema file is larger, and a log of that size should not be parsed whole to find out.
 const MAX_SCHEMA_BYTES: u64 = 16 << 20;
@@ -47,12 +47,11 @@ fn classify(path: &Path) -> Holds {
 pub fn run(paths: &[PathBuf], options: &SchemaOptions, format: PlainFormat) -> Result<u8> {
     let (mut specs, mut logs) = (options.specs(), Vec::new());
     for path in paths {
-        let files = files_in(path).ok();
-        let in_folder = files.is_some();
-        let is_wanted = |file: &PathBuf| !in_folder || has_schema_extension(file) || may_be_log(file);
-        let files: Vec<PathBuf> =
-            files.map_or(vec![path.clone()], |files| files.into_iter().map(|(file, _)| file).collect());
-        for file in files.into_iter().filter(is_wanted) {
+        let in_folder = path.is_dir();
+        let schemas = files_in(path).unwrap_or_default().into_iter().filter(|(file, _)| has_schema_extension(file));
+        let found = schemas.chain(logs_in(path).unwrap_or_default()).map(|(file, _)| file);
+        let mut seen = hashbrown::HashSet::new();
+        for file in found.chain((!in_folder).then(|| path.clone())).filter(|file| seen.insert(file.clone())) {
             match classify(&file) {
                 Holds::Schemas => specs.push(Spec::schema(&file)),
                 Holds::Log => logs.push((file, in_folder)),

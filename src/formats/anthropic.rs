@@ -62,6 +62,8 @@ pub(super) fn decode(out: &mut Decoder, record: &Record) -> bool {
             stream_event(out, node, &record.kind);
         }
         "ping" => {}
+        // The SDK's stream helper repeats each delta in an event of its own.
+        "text" | "input_json" | "thinking" | "citation" if node.get("snapshot").exists() => {}
         _ => return false,
     }
     true

@@ -10,9 +10,13 @@ use crate::text::hash;
 
 pub(super) fn decode(out: &mut Decoder, record: &Record) -> bool {
     let node = record.node;
-    // The Python SDK's stream helper puts the completion so far beside each chunk.
+    // The Python SDK's stream helper puts the completion so far beside each chunk, and repeats it in events of its own.
     if record.kind == "chunk" && node.get("snapshot").is_object() {
         return out.search(node.get("chunk"));
+    }
+    if ["content.d", "refusal.d", "logprobs.", "tool_calls.function."].iter().any(|kind| record.kind.starts_with(kind))
+    {
+        return true;
     }
     let [id, model, created, choices, error] = node.fields(["id", "model", "created", "choices", "error"]);
     let [message, delta] = choices.first().fields(["message", "delta"]);

@@ -22,6 +22,8 @@ pub struct Summary {
     answers: usize,
     damaged: usize,
     skipped: (u64, u64),
+    /// Rows that the filter left out.
+    filtered: usize,
 }
 
 impl Summary {
@@ -32,6 +34,7 @@ impl Summary {
             .iter()
             .fold((0, 0), |sum, source| (sum.0 + source.tally.text_lines, sum.1 + source.tally.unknown));
         let mut summary = Self { damaged: store.count(Status::Damaged), skipped, ..Self::default() };
+        let mut selected = 0;
         for row in selection.rows() {
             let counts = if row.is_card() { &mut summary.cards } else { &mut summary.calls };
             *match row.status() {
@@ -41,7 +44,9 @@ impl Summary {
                 _ => &mut counts.unchecked,
             } += 1;
             summary.breaches += usize::from(row.status() == Status::Breach);
+            selected += 1;
         }
+        summary.filtered = store.checks.iter().map(|check| check.rows.len()).sum::<usize>() - selected;
         summary
     }
 
@@ -72,6 +77,7 @@ impl Summary {
             count(self.breaches, "breach", ""),
             part(self.cards, "card"),
             count(self.answers, "answer", " with no card schema"),
+            count(self.filtered, "row", " left out by the filter"),
             count(self.damaged, "damaged record", ""),
             count(self.skipped.0 as usize, "plain line", " skipped"),
             count(self.skipped.1 as usize, "unknown record", " skipped"),

@@ -7,7 +7,7 @@ use crate::session::{RowView, Status};
 use crate::text::hash;
 
 /// How many parts of the log a group's sightings are counted in.
-pub const BUCKETS: usize = 16;
+const BUCKETS: usize = 16;
 
 /// What to set rates side by side by.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]

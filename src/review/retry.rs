@@ -11,7 +11,7 @@ const MAX_SENTENCES: usize = 20;
 
 /// It says only what is expected: a model copies a wrong shape that it is shown, and values from
 /// other calls may be other people's.
-pub fn tool_result(row: RowView) -> Option<Value> {
+pub fn error_text(row: RowView) -> Option<String> {
     let verdict = Some(row.verdict()).filter(|verdict| verdict.gate == Gate::Fail && !row.is_card())?;
     let explained: HashSet<usize> = verdict.causes.iter().flat_map(|cause| &cause.explains).copied().collect();
     let others = verdict
@@ -27,10 +27,15 @@ pub fn tool_result(row: RowView) -> Option<Value> {
         .map(|cause| cause.advice.clone())
         .chain(others)
         .filter(|sentence| said.insert(sentence.clone()));
-    let error = format!(
+    Some(format!(
         "The call was not run. {} Correct this and call again.",
         advice.take(MAX_SENTENCES).collect::<Vec<_>>().join(" ")
-    );
+    ))
+}
+
+/// The same as a whole input event, for a call that has a turn to send it on.
+pub fn tool_result(row: RowView) -> Option<Value> {
+    let error = row.turn_id().and(error_text(row))?;
     Some(
         json!({ "type": "agent.session.input.tool_result", "turn_id": row.turn_id(), "call_id": row.call_id(), "success": false, "error": error }),
     )

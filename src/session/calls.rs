@@ -315,7 +315,9 @@ impl Store {
             if self.rows[index].turn == turn && self.row(index as usize).is_card() {
                 let row = &mut self.rows[index];
                 self.flips.settle(usize::from(row.flags.contains(Flags::REJUDGING)));
-                self.checks[row.check as usize].rows.retain(|other| *other != index);
+                let check = &mut self.checks[row.check as usize];
+                check.rows.remove(check.rows.partition_point(|other| *other < index));
+                check.gate_cursor = check.gate_cursor.saturating_sub(1);
                 *row = Row {
                     status: row.status,
                     version: row.version.wrapping_add(1),

@@ -152,7 +152,10 @@ fn new_session_retry(row: RowView) -> Option<String> {
         && last.row.check == row.row.check;
     let is_same_task = session.first_prompt.zip(before.first_prompt).is_none_or(|(a, b)| a == b);
     (is_abandoned && is_same_task).then(|| {
-        format!("a new session repeats the call that failed, unanswered, at line {}. Answer a failed call in its own session", last.line())
+        format!(
+            "a new session repeats the call that failed, unanswered, at {}. Answer a failed call in its own session",
+            last.place()
+        )
     })
 }
 

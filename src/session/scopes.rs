@@ -288,7 +288,9 @@ impl Store {
     /// Gives a row the schema that is now in force for it. `late` means that it came after the row.
     pub(super) fn bind(&mut self, index: u32, late: bool) {
         let row = &self.rows[index];
-        let (session, check) = (&self.scopes.sessions[row.session as usize], &self.checks[row.check as usize]);
+        // An answer may have been withdrawn while it waited.
+        let Some(check) = self.checks.get(row.check as usize) else { return };
+        let session = &self.scopes.sessions[row.session as usize];
         let is_replayed = row.flags.contains(Flags::REPLAYED);
         let mut flags = Flags::empty();
         let mut keys = check.keys;

@@ -73,6 +73,14 @@ impl<'a> RowView<'a> {
         self.row.record.line
     }
 
+    /// Its line, with its file's name if there are several.
+    pub fn place(self) -> String {
+        match self.source().name.rsplit(std::path::MAIN_SEPARATOR).next().filter(|_| self.store.sources.len() > 1) {
+            Some(file) => format!("{file}:{}", self.line()),
+            None => format!("line {}", self.line()),
+        }
+    }
+
     /// `None` for a notice.
     pub fn check_index(self) -> Option<usize> {
         (self.row.check != NONE).then_some(self.row.check as usize)

@@ -15,11 +15,11 @@ pub fn folder_of(path: &Path) -> &Path {
 
 /// The files directly in a folder, oldest first. Hidden files and editors' backups are left out.
 pub fn files_in(folder: &Path) -> io::Result<Vec<(PathBuf, Metadata)>> {
-    files_named(folder, |name| !name.starts_with(['.', '#']) && !name.ends_with('~'))
+    files_named(folder, is_plain_name)
 }
 
 /// Whether a file in a folder is worth reading. Source code and notes have braces too, and would read as damage.
-pub fn may_be_log(path: &Path) -> bool {
+fn may_be_log(path: &Path) -> bool {
     const OTHER: &[&str] = &[
         "csv", "html", "ipynb", "js", "lock", "md", "mjs", "pdf", "png", "py", "pyc", "rs", "sh", "svg", "swp", "toml",
         "ts", "yaml", "yml",
@@ -27,8 +27,25 @@ pub fn may_be_log(path: &Path) -> bool {
     !path.extension().is_some_and(|extension| OTHER.iter().any(|other| extension.eq_ignore_ascii_case(other)))
 }
 
+/// The logs in a folder and in the folders under it, oldest first. Links to folders are not followed.
 pub fn logs_in(folder: &Path) -> io::Result<Vec<(PathBuf, Metadata)>> {
-    Ok(files_in(folder)?.into_iter().filter(|(path, _)| may_be_log(path)).collect())
+    let mut logs: Vec<_> = files_in(folder)?.into_iter().filter(|(path, _)| may_be_log(path)).collect();
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        if entry.file_type()?.is_dir() && is_plain_name(&entry.file_name().to_string_lossy()) {
+            logs.extend(logs_in(&entry.path())?);
+        }
+    }
+    sort_oldest_first(&mut logs);
+    Ok(logs)
+}
+
+fn is_plain_name(name: &str) -> bool {
+    !name.starts_with(['.', '#']) && !name.ends_with('~')
+}
+
+fn sort_oldest_first(files: &mut [(PathBuf, Metadata)]) {
+    files.sort_by(|a, b| (a.1.modified().ok(), &a.0).cmp(&(b.1.modified().ok(), &b.0)));
 }
 
 /// The files directly in a folder whose names `keep` accepts, oldest first.
@@ -43,7 +60,7 @@ pub fn files_named(folder: &Path, keep: impl Fn(&str) -> bool) -> io::Result<Vec
             files.push((entry.path(), metadata));
         }
     }
-    files.sort_by_cached_key(|(path, metadata)| (metadata.modified().ok(), path.clone()));
+    sort_oldest_first(&mut files);
     Ok(files)
 }
 

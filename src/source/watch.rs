@@ -52,7 +52,8 @@ impl Watch {
         let folders = if path.is_dir() { [path, path] } else { [folder_of(path), folder_of(&target)] };
         for folder in folders.into_iter().filter_map(|folder| folder.canonicalize().ok()) {
             if let (true, Some(watcher)) = (self.folders.insert(folder.clone()), &mut self.watcher) {
-                _ = watcher.watch(&folder, RecursiveMode::NonRecursive);
+                _ = watcher
+                    .watch(&folder, if path.is_dir() { RecursiveMode::Recursive } else { RecursiveMode::NonRecursive });
             }
         }
     }

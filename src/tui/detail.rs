@@ -2,7 +2,7 @@
 
 use super::app::Focus;
 use super::pane::{Body, Pane, Tree};
-use super::styled::{Styled, text_lines};
+use super::styled::{Styled, document_lines, text_lines};
 use super::theme::Ink;
 use crate::gate::{Failure, Gate};
 use crate::json::{Document, pointer};
@@ -243,8 +243,11 @@ fn notes_on(row: RowView) -> Notes {
         notes.say("◆", Ink::Warning, &format!("{} ", finding.code), &finding.message);
     }
     if let Some(repair) = &row.repair() {
+        // With spaces, it wraps between its parts.
+        let parts: Vec<String> =
+            document_lines(&clip(repair, 2000)).iter().map(|line| line.plain().trim().into()).collect();
         notes.link(
-            Styled::of(Ink::Pass, "✓ Would pass as ").then(Ink::Dim, clip(repair, 160)).hanging(2),
+            Styled::of(Ink::Pass, "✓ Would pass as ").then(Ink::Dim, clip(&parts.join(" "), 200)).hanging(2),
             Link::default(),
         );
     }

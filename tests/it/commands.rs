@@ -137,7 +137,7 @@ fn a_folder_is_read_oldest_first() {
     let folder = Folder::new();
     folder
         .write("logs/b", lines(&[tool(), call(1, good())]))
-        .write("logs/a", lines(&[call(2, good())]))
+        .write("logs/under/a", lines(&[call(2, good())]))
         .write("logs/app.py", "{\"cut\":");
     std::fs::File::options()
         .write(true)

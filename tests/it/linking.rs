@@ -72,6 +72,7 @@ fn retries_in_a_page_are_counted_in_time_order() {
 fn a_subagents_message_is_no_answer_whenever_the_turn_tells() {
     assert_eq!(rows(&[session("s"), turn("queued", json!("sub")), answer("m", "notes")]), [""; 0]);
     assert_eq!(rows(&[session("s"), answer("m", "notes"), turn("completed", json!("sub"))]), ["subagent"]);
+    assert_eq!(rows(&[answer("m", "notes"), turn("completed", json!("sub")), session("s")]), ["subagent"]);
 }
 
 #[test]

@@ -154,7 +154,7 @@ fn a_schema_from_the_log_is_saved_edited_and_watched() {
     pty.see("FAIL").press("e").see("editing").press("\n").see("1 now pass").see("from ship-2.schema.json");
     pty.press("y1")
         .wait_until("the clipboard", |pty| String::from_utf8_lossy(&pty.raw).contains("]52;c;eyJpZCI6IjEifQ=="));
-    pty.press("ys").see("Saved the arguments to driftgate-arguments.json");
+    pty.press("s\r").see("Saved the arguments to driftgate-arguments.json");
     assert_eq!(std::fs::read_to_string(folder.path("ship.schema.json")).unwrap(), "mine");
     assert_eq!(folder.path("driftgate-arguments.json").metadata().unwrap().permissions().mode() & 0o777, 0o600);
     assert_eq!(pty.press("q").finish(), 0);

@@ -3,7 +3,7 @@
 use super::{Kind, Sheet};
 use crate::json::mask::{Reach, masked};
 use crate::review::record::Writer;
-use crate::review::retry::tool_result;
+use crate::review::retry::{error_text, tool_result};
 use crate::session::RowView;
 use crate::text::clip;
 use crate::tui::pane::Pane;
@@ -17,7 +17,7 @@ pub struct Offer {
 }
 
 /// `path` is that of the value under the cursor.
-pub fn menu(row: RowView, path: Option<String>) -> Sheet {
+pub fn menu(row: RowView, path: Option<String>, saves: bool) -> Sheet {
     let mut record = Writer::default();
     record.some_of(row, &["call_id", "check", "schema", "execute", "pass", "fail"]);
     let offers = [
@@ -25,6 +25,7 @@ pub fn menu(row: RowView, path: Option<String>) -> Sheet {
         ("path", path.filter(|path| !path.is_empty())),
         ("gate record", Some(record.text)),
         ("tool_result", tool_result(row).map(|result| result.to_string())),
+        ("error text", error_text(row)),
         ("repair", row.repair().map(String::from)),
     ];
     let offers: Vec<Offer> = offers
@@ -38,5 +39,5 @@ pub fn menu(row: RowView, path: Option<String>) -> Sheet {
             .hanging(14)
     };
     let pane = Pane::of_lines(offers.iter().enumerate().map(line).collect());
-    Sheet::new(Kind::Copy(offers), "Copy or save", pane)
+    Sheet::new(Kind::Copy(offers, saves), if saves { "Save to a new file" } else { "Copy" }, pane)
 }

@@ -72,13 +72,18 @@ impl Against {
             .filter(|other| other.name == entry.name && other.version != entry.version)
             .collect();
         others.sort_by_key(|other| other.version.0.abs_diff(entry.version.0));
-        others.into_iter().take(4).map(|other| Self::Schemas("schema version", [side(other), side(entry)])).collect()
+        others
+            .into_iter()
+            .take(4)
+            .map(|other| if other.version < entry.version { [other, entry] } else { [entry, other] })
+            .map(|pair| Self::Schemas("schema version", pair.map(side)))
+            .collect()
     }
 }
 
 /// A row's heading and its value. Text that is not JSON is compared as one string.
 fn side(row: RowView) -> (String, String) {
-    let heading = format!("{} {} · line {}", row.status().word(), row.name(), row.line());
+    let heading = format!("{} {} · {}", row.status().word(), row.name(), row.place());
     let mut quoted = String::new();
     match row.value() {
         Some(value) => quoted.push_str(value.root().raw()),

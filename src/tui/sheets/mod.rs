@@ -17,7 +17,8 @@ pub enum Kind {
     Query {
         on_all_rows: bool,
     },
-    Copy(Vec<copy::Offer>),
+    /// With whether choosing one saves it.
+    Copy(Vec<copy::Offer>, bool),
     Context,
     Raw,
     Help,

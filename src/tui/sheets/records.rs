@@ -41,7 +41,7 @@ pub(super) fn context(index: usize, store: &Shared) -> Content {
     let output = |row: RowView| row.reply().map(|reply| reply.text.into_owned());
     let previous = row.previous_answered();
     let heading = previous.map_or("The previous tool output".into(), |previous| {
-        format!("The previous tool output · {} at line {}", previous.name(), previous.line())
+        format!("The previous tool output · {} at {}", previous.name(), previous.place())
     });
     let mut sections = vec![
         ("The user's message".into(), row.prompt().map(String::from).ok_or("The log has none for this row.")),

@@ -53,8 +53,11 @@ impl App {
             }
             Action::Context => self.open_for_row(store, Kind::Context, "Context", Request::Context),
             Action::Raw => self.open_for_row(store, Kind::Raw, "Raw records", Request::Raw),
-            Action::Copy | Action::Save => self.open_copy_menu(store),
+            Action::Copy | Action::Save => self.open_copy_menu(store, action == Action::Save),
             Action::Edit => self.edit(store),
+            Action::Flipped if store.flips.flipped() == 0 => {
+                self.say(Ink::Dim, "No row has flipped. Rows flip when a schema is saved: e edits one")
+            }
             Action::Flipped => self.show_calls("flipped:yes"),
             Action::Pause => self.feed.is_paused = !self.feed.is_paused && self.feed.is_open,
             Action::Help => self.sheet = Some(help::sheet()),

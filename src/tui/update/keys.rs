@@ -36,7 +36,7 @@ impl App {
 
     fn key(&mut self, key: KeyEvent, store: &Store) {
         let action = action_of(key);
-        let is_copying = self.sheet.as_ref().is_some_and(|sheet| matches!(sheet.kind, Kind::Copy(_)));
+        let is_copying = self.sheet.as_ref().is_some_and(|sheet| matches!(sheet.kind, Kind::Copy(..)));
         match (&mut self.prompt, key.code) {
             _ if action == Some(Action::Quit) && key.modifiers.contains(KeyModifiers::CONTROL) => {
                 self.effects.push(Effect::Quit)
@@ -93,7 +93,10 @@ impl App {
     }
 
     fn accept_prompt(&mut self) {
-        if let Some(Asking::Query) = self.prompt.take_if(|prompt| prompt.mistake.is_none()).map(|prompt| prompt.asking)
+        if let Some(Asking::Query) = self
+            .prompt
+            .take_if(|prompt| prompt.mistake.is_none() || matches!(prompt.asking, Asking::Search(_)))
+            .map(|prompt| prompt.asking)
         {
             self.go_to_match();
         }

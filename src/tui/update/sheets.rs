@@ -13,7 +13,7 @@ use crate::tui::sheets::{Content, Kind, Request, Sheet};
 use crate::tui::theme::Ink;
 
 fn titled(title: &str, row: RowView) -> String {
-    format!("{title} · {} line {}", row.name(), row.line()).replace("·  ", "· ")
+    [title, row.name(), &row.place()].into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" · ")
 }
 
 impl App {
@@ -33,9 +33,12 @@ impl App {
                 let request = Request::Diff(choices[*shown].clone());
                 self.start(Job::Sheet(request));
             }
-            (Action::Copy | Action::Open | Action::Save, Kind::Copy(offers)) => {
-                let offer = offers[sheet.pane.cursor.at].clone();
-                self.hand_over(offer, action == Action::Save);
+            (Action::Copy | Action::Open | Action::Save, Kind::Copy(offers, saves)) => {
+                let (offer, save) = (
+                    offers[sheet.pane.cursor.at].clone(),
+                    if action == Action::Open { *saves } else { action == Action::Save },
+                );
+                self.hand_over(offer, save);
             }
             (Action::Copy | Action::Save, kind @ (Kind::Raw | Kind::Context)) => {
                 let name = if matches!(kind, Kind::Raw) { "records" } else { "context" };
@@ -128,20 +131,20 @@ impl App {
         self.close_sheet();
     }
 
-    pub(super) fn open_copy_menu(&mut self, store: &Store) {
+    pub(super) fn open_copy_menu(&mut self, store: &Store, saves: bool) {
         match self.row(store).filter(|row| row.check().is_some()) {
             Some(row) => {
-                self.sheet = Some(copy::menu(row, self.detail.as_ref().and_then(|detail| detail.value.path())))
+                self.sheet = Some(copy::menu(row, self.detail.as_ref().and_then(|detail| detail.value.path()), saves))
             }
             None => self.say(Ink::Dim, "Choose a call or a card to copy from"),
         }
     }
 
     pub(super) fn copy_numbered(&mut self, digit: char) {
-        if let Some(Sheet { kind: Kind::Copy(offers), .. }) = &self.sheet
+        if let Some(Sheet { kind: Kind::Copy(offers, saves), .. }) = &self.sheet
             && let Some(offer) = offers.get(digit as usize - '1' as usize).cloned()
         {
-            self.hand_over(offer, false);
+            self.hand_over(offer, *saves);
         }
     }
 

@@ -96,6 +96,7 @@ fn line(row: RowView, columns: Columns, is_marked: bool) -> Styled {
     tags.splice(0..0, row.has(Flags::FLIPPED).then_some("flipped"));
     let tag = match tags.first() {
         Some(code) if columns.total >= 100 => format!(" ◆ {code}{}", if tags.len() > 1 { " +" } else { "" }),
+        Some(&"flipped") => " flipped".into(),
         Some(_) => " ◆".into(),
         None => String::new(),
     };
@@ -178,7 +179,7 @@ fn emptiness(app: &App, store: &Store) -> Vec<Styled> {
         Styled::default(),
         say(
             Ink::Dim,
-            "Requests and responses of OpenAI, Anthropic and MCP work too, and so do Claude Code's and Codex's own files. To look around first, run driftgate --demo.",
+            "With Chat Completions or Anthropic, write each request too: it holds the schemas. samples/record.py does all this. To look around first, run driftgate --demo.",
         ),
     ]
 }

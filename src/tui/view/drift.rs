@@ -7,11 +7,14 @@ use super::canvas::{Canvas, table_row};
 use super::filter_note;
 use super::wrap::fit;
 use crate::json::pointer;
-use crate::review::drift::{BUCKETS, Drift, Group};
+use crate::review::drift::{Drift, Group};
 use crate::text::{grouped, percent};
 use crate::tui::app::{App, Focus, Target};
 use crate::tui::styled::Styled;
 use crate::tui::theme::Ink;
+
+/// A longer heading for one side of a split is worth shortening.
+const SIDE: usize = 14;
 
 struct Column {
     heading: String,
@@ -49,9 +52,17 @@ fn columns(drift: &Drift) -> Vec<Column> {
             column("over the log", Ink::Fail, false, 3, Group::sparkline),
         ]);
     }
-    // The latest keys are the ones that a change is looked for in.
+    // Names such as models' often share a long start, which tells nothing.
+    let first = drift.keys.first().filter(|first| first.len() > SIDE && drift.keys.len() > 1).map_or("", |first| first);
+    let shared = first
+        .match_indices('-')
+        .map(|(at, _)| &first[..=at])
+        .rfind(|start| drift.keys.iter().all(|key| key.starts_with(start)))
+        .unwrap_or("");
+    // The latest two are the ones that a change is looked for in, so they always stay.
     columns.extend(drift.keys.iter().enumerate().rev().take(40).rev().map(|(key, name)| {
-        column(name, Ink::Text, true, drift.keys.len() - key, move |group| {
+        let heading = format!("{}{}", if shared.is_empty() { "" } else { "…" }, &name[shared.len()..]);
+        column(&heading, Ink::Text, true, (drift.keys.len() - key).saturating_sub(2), move |group| {
             percent(group.split[key].0, group.split[key].1)
         })
     }));
@@ -61,8 +72,8 @@ fn columns(drift: &Drift) -> Vec<Column> {
 pub fn title(app: &App) -> (String, String) {
     let by = app.by.map(|by| format!(" by {by:?}").to_lowercase()).unwrap_or_default();
     let span = app.group().map(|group| match (group.first.time, group.last.time) {
-        (Some(first), Some(last)) => format!("{} to {}, ", first.strftime("%F %R"), last.strftime("%F %R")),
-        _ => format!("lines {} to {}, ", group.first.line, group.last.line),
+        (Some(first), Some(last)) => format!("this group: {} to {}, ", first.strftime("%F %R"), last.strftime("%F %R")),
+        _ => format!("this group: lines {} to {}, ", group.first.line, group.last.line),
     } + &format!("{} recovered", grouped(group.recovered)));
     (format!("Drift{by}"), [filter_note(app), span.unwrap_or_default()].join(" ").trim().into())
 }
@@ -79,7 +90,11 @@ pub fn draw(canvas: &mut Canvas, area: Rect, app: &mut App) {
     let measure = |column: Column| {
         let cells = drift.groups.iter().take(MEASURED).map(|group| (column.cell)(group).width());
         (
-            cells.chain([column.heading.width()]).max().unwrap_or(0).min((usize::from(inside.width) / 4).max(BUCKETS)),
+            cells
+                .chain([column.heading.width()])
+                .max()
+                .unwrap_or(0)
+                .min((usize::from(inside.width) / 5).max(if drift.keys.is_empty() { 20 } else { SIDE })),
             column,
         )
     };

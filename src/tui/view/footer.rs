@@ -76,7 +76,8 @@ fn hints(app: &App, store: &Store) -> Vec<(Action, &'static str)> {
         (Some(Kind::Diff(choices, _)), ..) if choices.len() > 1 => {
             vec![(Diff, "compare with the next"), (Find, "search"), (Back, "close")]
         }
-        (Some(Kind::Copy(_)), ..) => vec![(Open, "copy"), (Save, "save to a file"), (Back, "close")],
+        (Some(Kind::Copy(_, true)), ..) => vec![(Open, "save"), (Copy, "copy"), (Back, "close")],
+        (Some(Kind::Copy(..)), ..) => vec![(Open, "copy"), (Save, "save to a file"), (Back, "close")],
         (Some(Kind::Raw | Kind::Context), ..) => {
             vec![(Copy, "copy"), (Save, "save"), (Find, "search"), (Back, "close")]
         }

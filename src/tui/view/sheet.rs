@@ -17,7 +17,7 @@ pub fn draw(canvas: &mut Canvas, body: Rect, app: &mut App) {
     let Some(sheet) = &mut app.sheet else { return };
     let area = match sheet.kind {
         Kind::Help => centred(body, 84, sheet.pane.length() as u16 + 2),
-        Kind::Copy(_) => centred(body, 100, 18),
+        Kind::Copy(..) => centred(body, 100, 18),
         _ => body,
     };
     canvas.clear(area);
