@@ -166,8 +166,12 @@ impl Consumer for FileReader {
         // A file that is rewritten stays one source. One that was renamed keeps its rows, under its new name.
         let source = before.filter(|source| store.sources[*source as usize].path.as_deref() == Some(path));
         let source = source.unwrap_or_else(|| store.add_successor(before, name_of(path), path.into(), in_folder));
+        // Only a rewrite, or a file named after a known one, can be a copy. Another run may log the very same calls.
+        let is_named_after =
+            |known: &PathBuf| known != path && path.to_string_lossy().starts_with(&*known.to_string_lossy());
+        let may_repeat = late && (before == Some(source) || self.sources.keys().any(is_named_after));
         self.sources.insert(path.into(), source);
-        Cursor::new(source, late)
+        Cursor::new(source, may_repeat)
     }
 
     fn read(&mut self, cursor: &mut Cursor, bytes: &mut (dyn Read + Send), appended: bool) {

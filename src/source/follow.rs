@@ -1,18 +1,16 @@
 //! Keeps up with logs as they grow, are rotated, truncated, rewritten or deleted.
 
 use std::fs::{self, File, Metadata};
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use flate2::{Crc, CrcReader};
 use hashbrown::{HashMap, HashSet};
 
 use super::is_appendable;
+use super::mark::{Mark, Resumed, head_of};
 use super::paths::{files_named, folder_of, logs_in};
 
-/// How many bytes at each end of what was read must be unchanged for a file to count as only grown.
-const FINGERPRINT: usize = 1024;
 /// Open files survive a rename or deletion, but a process may hold only so many.
 const OPEN_FILES: usize = 64;
 
@@ -44,65 +42,6 @@ impl Identity {
     }
 }
 
-/// How far a text was read, and the bytes at both ends of that.
-#[derive(Default)]
-struct Mark {
-    offset: u64,
-    head: Vec<u8>,
-    tail: Vec<u8>,
-    checksum: Crc,
-}
-
-impl Mark {
-    /// Whether `file` still starts with what was read.
-    fn fits(&self, file: &File) -> bool {
-        let holds = |offset: u64, bytes: &[u8]| read_at(file, offset, bytes.len()).is_ok_and(|found| found == bytes);
-        holds(0, &self.head) && holds(self.offset - self.tail.len() as u64, &self.tail)
-    }
-
-    /// Like [`Self::fits`], but by every byte. An edit in the middle may leave both ends as they were.
-    fn fits_exactly(&self, mut file: &File) -> bool {
-        let mut start = CrcReader::new(file.take(self.offset));
-        let read = file.rewind().and_then(|()| io::copy(&mut start, &mut io::sink()));
-        read.is_ok() && start.crc().sum() == self.checksum.sum()
-    }
-
-    fn advance(&mut self, bytes: &[u8]) {
-        self.checksum.update(bytes);
-        self.offset += bytes.len() as u64;
-        self.head.extend(bytes.iter().take(FINGERPRINT - self.head.len()));
-        self.tail.extend(&bytes[bytes.len().saturating_sub(FINGERPRINT)..]);
-        self.tail.drain(..self.tail.len().saturating_sub(FINGERPRINT));
-    }
-}
-
-fn read_at(mut file: &File, offset: u64, length: usize) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::with_capacity(length);
-    file.seek(SeekFrom::Start(offset))?;
-    file.take(length as u64).read_to_end(&mut bytes)?;
-    Ok(bytes)
-}
-
-/// Reads on from a mark, and stops if the file is rewritten meanwhile.
-struct Resumed<'a> {
-    file: &'a File,
-    mark: &'a mut Mark,
-    end: u64,
-}
-
-impl Read for Resumed<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let wanted = buffer.len().min(usize::try_from(self.end.saturating_sub(self.mark.offset)).unwrap_or(usize::MAX));
-        self.file.seek(SeekFrom::Start(self.mark.offset))?;
-        let count = self.file.read(&mut buffer[..wanted])?;
-        if count == 0 || !self.mark.fits(self.file) {
-            return Ok(0);
-        }
-        self.mark.advance(&buffer[..count]);
-        Ok(count)
-    }
-}
-
 type Stamp = (u64, Option<SystemTime>);
 
 fn stamp(metadata: &Metadata) -> Stamp {
@@ -111,21 +50,39 @@ fn stamp(metadata: &Metadata) -> Stamp {
 
 struct Log<T> {
     path: PathBuf,
+    /// The name that it was first found under, which its rotated copies are named after.
+    first_path: PathBuf,
     in_folder: bool,
     file: Option<File>,
     text: Option<T>,
     mark: Mark,
     stamp: Option<Stamp>,
+    /// It has started afresh, so copies of what it held before must be looked for before it is read.
+    awaits_copies: bool,
     /// When it last had something to read, as a count of reads.
     active: u64,
+}
+
+impl<T> Log<T> {
+    fn new(path: &Path, in_folder: bool, awaits_copies: bool) -> Self {
+        Self {
+            path: path.into(),
+            first_path: path.into(),
+            in_folder,
+            file: None,
+            text: None,
+            mark: Mark::default(),
+            stamp: None,
+            awaits_copies,
+            active: 0,
+        }
+    }
 }
 
 pub struct Follower<C: Consumer> {
     pub consumer: C,
     roots: Vec<PathBuf>,
     logs: HashMap<Identity, Log<C::Text>>,
-    /// The file that each named path led to at the last look.
-    named: HashMap<PathBuf, Identity>,
     /// Rotated copies that were there before following began, and files that cannot be opened.
     ignored: HashSet<Identity>,
     open: Vec<Identity>,
@@ -138,16 +95,7 @@ impl<C: Consumer> Follower<C> {
         let old_copies = roots.iter().filter(|root| !root.is_dir()).flat_map(|root| rotated_copies(root));
         let ignored = old_copies.filter(|(path, _)| !roots.iter().any(|root| root.file_name() == path.file_name()));
         let ignored = ignored.map(|(_, metadata)| Identity::of(&metadata)).collect();
-        Self {
-            consumer,
-            roots,
-            logs: HashMap::new(),
-            named: HashMap::new(),
-            ignored,
-            open: Vec::new(),
-            reads: 0,
-            late: false,
-        }
+        Self { consumer, roots, logs: HashMap::new(), ignored, open: Vec::new(), reads: 0, late: false }
     }
 
     pub fn files(&self) -> usize {
@@ -157,9 +105,7 @@ impl<C: Consumer> Follower<C> {
     /// Reads whatever is new.
     pub fn catch_up(&mut self) {
         // Open files come first: what was written to one before its rotation is the oldest news.
-        for identity in self.open.clone() {
-            self.read(&identity);
-        }
+        self.read_open_files();
         for root in self.roots.clone() {
             match fs::metadata(&root) {
                 Ok(metadata) if metadata.is_dir() => {
@@ -168,23 +114,61 @@ impl<C: Consumer> Follower<C> {
                     }
                 }
                 Ok(metadata) => {
-                    let identity = Identity::of(&metadata);
-                    if self.named.insert(root.clone(), identity.clone()) != Some(identity) && self.late {
-                        self.visit_rotated_copies(&root);
-                    }
                     self.visit(&root, &metadata, false);
+                    self.visit_rotated_copies(&root, false);
                 }
-                Err(_) => {}
+                Err(_) => self.visit_rotated_copies(&root, true),
             }
         }
         self.late = true;
     }
 
-    /// Reads the copies that rotation made since the last look, which may hold rows not yet seen.
-    fn visit_rotated_copies(&mut self, root: &Path) {
-        for (path, metadata) in rotated_copies(root) {
-            if !self.ignored.contains(&Identity::of(&metadata)) {
+    fn read_open_files(&mut self) {
+        self.open.clone().iter().for_each(|identity| self.read(identity));
+    }
+
+    /// Reads the copies that rotation made since the last look, and then the files that waited for that.
+    fn visit_rotated_copies(&mut self, root: &Path, is_gone: bool) {
+        let own = || {
+            self.open
+                .iter()
+                .filter_map(|identity| self.logs.get_key_value(identity))
+                .filter(|(_, log)| log.first_path == root)
+        };
+        if !own().any(|(_, log)| log.awaits_copies || is_gone) {
+            return;
+        }
+        // Only a file whose start was noted before the listing can be sure that no copy slips past it.
+        let noted: Vec<_> = own()
+            .filter(|(_, log)| log.awaits_copies && !log.mark.head.is_empty())
+            .map(|(identity, log)| (identity.clone(), log.mark.head.clone()))
+            .collect();
+        let copies = rotated_copies(root);
+        self.read_open_files();
+        let read_so_far = self.logs.values().filter(|log| log.path == root).map(|log| log.mark.head.clone());
+        let head = |path: &Path| File::open(path).map(|file| head_of(&file)).unwrap_or_default();
+        let current: Vec<Vec<u8>> = noted
+            .iter()
+            .map(|(_, head)| head.clone())
+            .chain(read_so_far)
+            .chain([head(root)])
+            .filter(|head| !head.is_empty())
+            .collect();
+        for (path, metadata) in copies {
+            let identity = Identity::of(&metadata);
+            // A copy of what is still being read is taken up when that is truncated.
+            let is_of_current = || {
+                let own = head(&path);
+                own.is_empty() || current.iter().any(|head| head.starts_with(&own) || own.starts_with(head))
+            };
+            if !self.ignored.contains(&identity) && (self.logs.contains_key(&identity) || !is_of_current()) {
                 self.visit(&path, &metadata, true);
+            }
+        }
+        for (identity, head) in noted {
+            if let Some(log) = self.logs.get_mut(&identity).filter(|log| log.mark.head == head) {
+                (log.awaits_copies, log.stamp) = (false, None);
+                self.read(&identity);
             }
         }
     }
@@ -203,15 +187,7 @@ impl<C: Consumer> Follower<C> {
         // The name may lead to another file by now, so the identity is taken from the open one.
         match File::open(path).and_then(|file| Ok((Identity::of(&file.metadata()?), file))) {
             Ok((identity, file)) => {
-                let fresh = || Log {
-                    path: path.into(),
-                    in_folder,
-                    file: None,
-                    text: None,
-                    mark: Mark::default(),
-                    stamp: None,
-                    active: 0,
-                };
+                let fresh = || Log::new(path, in_folder, self.late && !in_folder);
                 if self.logs.entry(identity.clone()).or_insert_with(fresh).file.replace(file).is_none() {
                     self.open.push(identity.clone());
                 }
@@ -249,26 +225,27 @@ impl<C: Consumer> Follower<C> {
     }
 
     fn read_changed(&mut self, log: &mut Log<C::Text>, file: &File, length: u64) {
-        let head = read_at(file, 0, 4).unwrap_or_default();
-        let appendable = is_appendable(&head);
-        let is_intact = if log.mark.offset == length { log.mark.fits_exactly(file) } else { log.mark.fits(file) };
+        let is_intact = log.mark.fits(file) && (log.mark.offset != length || log.mark.fits_exactly(file));
         if is_intact && log.mark.offset == length {
             return;
         }
-        if let Some(mut text) = log.text.take_if(|_| !appendable || !is_intact) {
+        if !is_intact || !is_appendable(&log.mark.head) {
             // A compressed file that grew is read again whole, so its unfinished last record is no loss.
-            if !is_intact {
-                self.finish_from_copy(&log.path, &mut text, &mut log.mark);
+            if let Some(mut text) = log.text.take().filter(|_| !is_intact) {
+                self.finish_from_copy(&log.first_path, &mut text, &mut log.mark);
                 self.consumer.end(text);
             }
-            log.mark = Mark::default();
-            if !log.in_folder {
-                self.visit_rotated_copies(&log.path);
-            }
+            (log.mark, log.awaits_copies) = (Mark::default(), log.awaits_copies || (!is_intact && !log.in_folder));
+        }
+        if log.mark.head.len() < 4 {
+            log.mark.head = head_of(file);
         }
         // Fewer bytes than this cannot yet show whether the file is compressed.
-        if head.len() == 4 {
-            let text = log.text.get_or_insert_with(|| self.consumer.begin(&log.path, log.in_folder, self.late));
+        if log.mark.head.len() >= 4 && !log.awaits_copies {
+            let (text, appendable) = (
+                log.text.get_or_insert_with(|| self.consumer.begin(&log.path, log.in_folder, self.late)),
+                is_appendable(&log.mark.head),
+            );
             self.consumer.read(text, &mut Resumed { file, mark: &mut log.mark, end: length }, appendable);
         }
     }
@@ -283,15 +260,7 @@ impl<C: Consumer> Follower<C> {
             {
                 self.consumer.read(text, &mut Resumed { file: &file, mark, end: metadata.len() }, true);
                 self.consumer.moved(text, &copy);
-                let read = Log {
-                    path: copy,
-                    in_folder: true,
-                    file: None,
-                    text: None,
-                    mark: Mark::default(),
-                    stamp: Some(stamp(&metadata)),
-                    active: 0,
-                };
+                let read = Log { stamp: Some(stamp(&metadata)), ..Log::new(&copy, true, false) };
                 self.logs.insert(identity, read);
                 return;
             }

@@ -3,6 +3,7 @@
 mod blocks;
 pub mod follow;
 mod framer;
+mod mark;
 mod open;
 pub mod paths;
 mod skip;

@@ -100,6 +100,25 @@ fn copy_and_truncate_goes_on_in_the_copy() {
 }
 
 #[test]
+fn a_copy_is_found_though_its_original_was_never_seen_with_anything_in_it() {
+    let (folder, mut following) = started();
+    folder.write("log", "");
+    following.look();
+    folder.write("log.1", calls(3..=4)).write("log", calls(5..=5)).write("log.2", calls(5..=5));
+    assert_eq!(following.look(), "1 2 3 4 5");
+    folder.append("log", calls(6..=6));
+    assert_eq!(following.look(), "1 2 3 4 5 6");
+}
+
+#[test]
+fn another_run_with_the_same_calls_is_no_copy() {
+    let folder = Folder::new();
+    let mut following = Following::start(folder.write("a", calls(1..=2)).path(""));
+    folder.write("b", calls(1..=2));
+    assert_eq!(following.look(), "1 2 1 2");
+}
+
+#[test]
 fn copies_from_before_the_start_are_left_alone() {
     let folder = Folder::new();
     let mut following = Following::start(folder.write("log.1", calls(8..=9)).write("log", calls(1..=1)).path("log"));
