@@ -1,6 +1,9 @@
 //! Takes frames, and gives each format the means to emit events.
 
+use std::sync::LazyLock;
+
 use hashbrown::HashMap;
+use memchr::memmem::Finder;
 
 use super::event::*;
 use super::unreadable::{self, Hint};
@@ -312,7 +315,8 @@ pub(super) fn is_parts(node: Node) -> bool {
 
 /// Whether an output is a JSON object that reports an error.
 fn holds_error(output: &str, tape: &mut Tape) -> bool {
-    let may = output.trim_start().starts_with('{') && (output.contains("rror\"") || output.contains("false"));
+    static SIGNS: LazyLock<[Finder; 2]> = LazyLock::new(|| ["rror\"", "false"].map(Finder::new));
+    let may = output.trim_start().starts_with('{') && SIGNS.iter().any(|sign| sign.find(output.as_bytes()).is_some());
     may && tape.parse(output).is_ok_and(reports_error)
 }
 

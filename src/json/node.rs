@@ -290,7 +290,14 @@ fn unescaped(inner: &str) -> String {
 fn unescape_into(mut rest: &str, out: &mut String) {
     let unit = |text: &str| u16::from_str_radix(text.strip_prefix("\\u")?.get(..4)?, 16).ok();
     loop {
-        let (plain, escape) = rest.split_at(plain_run(rest.as_bytes(), 0));
+        let mut end = plain_run(rest.as_bytes(), 0);
+        // An escaped quote, much the commonest, just begins the next run.
+        while rest.as_bytes().get(end + 1) == Some(&b'"') {
+            out.push_str(&rest[..end]);
+            rest = &rest[end + 1..];
+            end = plain_run(rest.as_bytes(), 1);
+        }
+        let (plain, escape) = rest.split_at(end);
         out.push_str(plain);
         let (character, length) = match escape.as_bytes().get(1) {
             None => return,

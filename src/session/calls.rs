@@ -7,7 +7,7 @@ use super::lookup::Lookup;
 use super::row::{Flags, Row, Status};
 use super::{Check, NONE, Store};
 use crate::formats::digest_of_text;
-use crate::formats::event::{Call, Origin, Standing, State, Target};
+use crate::formats::event::{Batch, Call, Event, Origin, Standing, State, Target};
 use crate::json::Tape;
 use crate::schema::{Role, tool_key};
 use crate::text::hash;
@@ -87,6 +87,16 @@ impl Store {
             });
             self.checks.len() as u32 - 1
         })
+    }
+
+    /// Each new call's lookup misses the cache. Made together beforehand, the misses overlap.
+    pub(super) fn warm_lookups(&self, batch: &Batch) {
+        let keys: Vec<u64> = batch
+            .events
+            .iter()
+            .filter_map(|event| if let Event::Call(call) = event { Some(hash(batch.str(call.id))) } else { None })
+            .collect();
+        std::hint::black_box(keys.iter().filter(|key| self.calls.newest.get(**key).is_some()).count());
     }
 
     pub(super) fn sighting<'a>(&mut self, context: &Context<'a>, call: &Call) -> Sighting<'a> {

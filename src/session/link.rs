@@ -102,6 +102,7 @@ impl Store {
         tally.hint = tally.hint.or(batch.tally.hint);
         self.revision += 1;
 
+        self.warm_lookups(batch);
         let mut context: Option<(Context, bool)> = None;
         for event in &batch.events {
             match (event, &context) {
