@@ -4,7 +4,7 @@
 use std::io::Read;
 use std::thread;
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, RwLockWriteGuard};
 
 use super::Shared;
 use crate::formats::{Decoder, Keep, REPEATED_KEYS};
@@ -127,16 +127,9 @@ impl Pipeline {
         worker.judge_all(&self.outlet);
     }
 
-    /// Judges whatever rows are waiting, on every core.
+    /// Judges whatever rows are waiting. One worker does it: more would keep the store locked against the screen.
     pub fn judge_waiting(&mut self) {
-        let outlet = &self.outlet;
-        let [first, helpers @ ..] = &mut self.workers[..] else { return };
-        thread::scope(|scope| {
-            helpers
-                .iter_mut()
-                .for_each(|helper| _ = parallel::thread().spawn_scoped(scope, || helper.judge_all(outlet)));
-            first.judge_all(outlet);
-        });
+        self.workers[0].judge_all(&self.outlet);
     }
 }
 
@@ -207,7 +200,10 @@ impl Worker {
     fn judge_all(&mut self, outlet: &Outlet) {
         loop {
             self.docket.judge();
-            let has_more = outlet.store.write().exchange(&mut self.docket);
+            let mut store = outlet.store.write();
+            let has_more = store.exchange(&mut self.docket);
+            // A plain unlock lets this thread take it again before a waiting key can.
+            RwLockWriteGuard::unlock_fair(store);
             (outlet.on_change)();
             if self.docket.is_empty() && !has_more {
                 return;
