@@ -192,7 +192,7 @@ impl Worker {
         (cursor.reading.offset, cursor.reading.line) =
             (cursor.reading.offset + bytes as u64, cursor.reading.line.saturating_add(lines));
         let has_more = store.exchange(&mut self.docket);
-        drop(store);
+        RwLockWriteGuard::unlock_fair(store);
         (outlet.on_change)();
         has_more
     }
