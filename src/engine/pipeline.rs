@@ -10,7 +10,7 @@ use super::Shared;
 use crate::formats::{Decoder, Keep, REPEATED_KEYS};
 use crate::json::Memo;
 use crate::parallel::{self, Turns};
-use crate::session::{Docket, Reading};
+use crate::session::{Docket, Reading, Store};
 use crate::source::paths::reason;
 use crate::source::{Block, Blocks, Framer, Scanner};
 
@@ -65,6 +65,14 @@ struct Worker {
 struct Outlet {
     store: Shared,
     on_change: Box<dyn Fn() + Send + Sync>,
+}
+
+impl Outlet {
+    /// Lets go of the store after a change. A plain unlock would let this thread take it again before a waiting key can.
+    fn publish(&self, store: RwLockWriteGuard<Store>) {
+        RwLockWriteGuard::unlock_fair(store);
+        (self.on_change)();
+    }
 }
 
 pub struct Pipeline {
@@ -192,8 +200,7 @@ impl Worker {
         (cursor.reading.offset, cursor.reading.line) =
             (cursor.reading.offset + bytes as u64, cursor.reading.line.saturating_add(lines));
         let has_more = store.exchange(&mut self.docket);
-        RwLockWriteGuard::unlock_fair(store);
-        (outlet.on_change)();
+        outlet.publish(store);
         has_more
     }
 
@@ -202,9 +209,7 @@ impl Worker {
             self.docket.judge();
             let mut store = outlet.store.write();
             let has_more = store.exchange(&mut self.docket);
-            // A plain unlock lets this thread take it again before a waiting key can.
-            RwLockWriteGuard::unlock_fair(store);
-            (outlet.on_change)();
+            outlet.publish(store);
             if self.docket.is_empty() && !has_more {
                 return;
             }

@@ -82,10 +82,6 @@ impl<'a> RowView<'a> {
     }
 
     /// `None` for a notice.
-    pub fn check_index(self) -> Option<usize> {
-        (self.row.check != NONE).then_some(self.row.check as usize)
-    }
-
     pub fn check(self) -> Option<&'a Check> {
         self.store.checks.get(self.row.check as usize)
     }
