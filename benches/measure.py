@@ -158,7 +158,7 @@ def screen() -> None:
         terminal.settle()
         report("`j`", repeat(100, "j"))
         report("`n`", repeat(100, "n"))
-        report("while judging every row again", during(save_schemas))
+        report("while validating every row again", during(save_schemas))
         report("while filtering by text", during(lambda number: terminal.press(f"\x1b[A/-zz{number}\r")))
         terminal.press("\x1b")
         terminal.settle()

@@ -17,9 +17,9 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
             let matcher = filter.bind(&store);
             store.rows().for_each(|row| _ = matcher.matches(row));
         }
-        Err(mistake) => assert!(mistake.at <= text.chars().count()),
+        Err(error) => assert!(error.at <= text.chars().count()),
     }
-    if let Err(mistake) = Query::parse(text) {
-        assert!(mistake.at <= text.chars().count());
+    if let Err(error) = Query::parse(text) {
+        assert!(error.at <= text.chars().count());
     }
 });

@@ -13,8 +13,8 @@ use indicatif::{ProgressBar, ProgressStyle};
 use super::args::{CheckFormat, ExtractFormat, Input, PlainFormat};
 use super::paint;
 use crate::engine::{self, Progress, Shared};
-use crate::given::Given;
 use crate::json::query::Query;
+use crate::overrides::SchemaOverrides;
 use crate::report::{self, Out, Selection, Summary};
 use crate::review::drift::By;
 use crate::source::paths::reason;
@@ -47,7 +47,7 @@ pub fn extract(input: &Input, paths: &[String], format: ExtractFormat) -> Result
     let mut queries: Vec<Query> = Vec::new();
     for path in paths {
         if !queries.iter().any(|query| query.text == *path) {
-            queries.push(Query::parse(path).map_err(|mistake| anyhow!("--path: {}", mistake.pointing_into(path)))?);
+            queries.push(Query::parse(path).map_err(|error| anyhow!("--path: {}", error.pointing_into(path)))?);
         }
     }
     let reads_outputs = queries.iter().any(|query| query.only_key().is_none_or(|key| key == "output"));
@@ -99,7 +99,7 @@ pub fn print(write: impl FnOnce(Out) -> io::Result<()>) -> Result<()> {
 }
 
 /// Loads logs, with a progress bar on a terminal once it has taken a second.
-pub fn load(logs: &[PathBuf], given: Arc<Given>, context: bool) -> Result<Shared> {
+pub fn load(logs: &[PathBuf], given: Arc<SchemaOverrides>, context: bool) -> Result<Shared> {
     let progress = Progress::default();
     let (running, ended) = crossbeam_channel::bounded::<()>(0);
     let show = || {

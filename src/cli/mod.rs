@@ -11,7 +11,7 @@ use std::sync::Arc;
 use anyhow::{Result, anyhow, bail};
 use clap::{CommandFactory, Parser};
 
-use crate::given::{Given, Spec};
+use crate::overrides::{SchemaArgument, SchemaOverrides};
 use crate::report::Paint;
 use crate::review::filter::Filter;
 use crate::text::did_you_mean;
@@ -73,12 +73,16 @@ fn paint(stream: &impl IsTerminal) -> Paint {
 }
 
 impl SchemaOptions {
-    fn specs(&self) -> Vec<Spec> {
-        self.schemas.iter().map(|argument| Spec::schema(argument)).chain(self.card.as_deref().map(Spec::card)).collect()
+    fn specs(&self) -> Vec<SchemaArgument> {
+        self.schemas
+            .iter()
+            .map(|argument| SchemaArgument::schema(argument))
+            .chain(self.card.as_deref().map(SchemaArgument::card))
+            .collect()
     }
 
-    fn load(&self) -> Result<Arc<Given>> {
-        Given::load(self.specs(), !self.no_formats).map(Arc::new)
+    fn load(&self) -> Result<Arc<SchemaOverrides>> {
+        SchemaOverrides::load(self.specs(), !self.no_formats).map(Arc::new)
     }
 }
 
@@ -86,6 +90,6 @@ impl GateOptions {
     fn filter(&self) -> Result<Filter> {
         let text = self.filter.as_deref().unwrap_or_default();
         Filter::parse(text, jiff::Timestamp::now().as_millisecond())
-            .map_err(|mistake| anyhow!("--filter: {}", mistake.pointing_into(text)))
+            .map_err(|error| anyhow!("--filter: {}", error.pointing_into(text)))
     }
 }

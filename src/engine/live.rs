@@ -11,15 +11,15 @@ use hashbrown::HashMap;
 use parking_lot::{Mutex, RwLock};
 
 use super::load::{name_of, unreadable};
-use super::{Counted, Cursor, Pipeline, Progress, Shared, Tuning};
+use super::{Counted, Pipeline, Progress, ReadPosition, Shared, Tuning};
 use crate::formats::Keep;
-use crate::given::{Given, Spec};
+use crate::overrides::{SchemaArgument, SchemaOverrides};
 use crate::parallel;
 use crate::session::{Flips, Retention, Store};
 use crate::source::decoded;
 use crate::source::follow::{Consumer, Follower};
 use crate::source::paths::{files_in, folder_of, is_standard_input, logs_in};
-use crate::source::watch::{Alarm, Watch};
+use crate::source::watch::{Waker, Watch};
 
 /// The text of rows that the inspector holds in memory. The rest goes to a temporary file.
 const MEMORY: usize = 2 << 20;
@@ -44,15 +44,15 @@ type Signals = Arc<dyn Fn(Signal) + Send + Sync>;
 pub struct Live {
     pub store: Shared,
     pub progress: Arc<Progress>,
-    specs: Arc<Mutex<Vec<Spec>>>,
-    schema_alarm: Alarm,
+    specs: Arc<Mutex<Vec<SchemaArgument>>>,
+    schema_waker: Waker,
 }
 
 impl Live {
     /// Checks the paths and starts to follow them. A file may not exist yet, but its folder must.
     pub fn follow(
         paths: &[PathBuf],
-        given: Arc<Given>,
+        given: Arc<SchemaOverrides>,
         signal: impl Fn(Signal) + Send + Sync + 'static,
     ) -> Result<Self> {
         let signals: Signals = Arc::new(signal);
@@ -93,7 +93,7 @@ impl Live {
             store: store.clone(),
             progress: Arc::default(),
             specs: Arc::new(Mutex::new(given.specs.clone())),
-            schema_alarm: watch.alarm(),
+            schema_waker: watch.waker(),
         };
         let (specs, seen) = (live.specs.clone(), stamps(&given.specs, &given));
         parallel::thread().spawn(move || reload_schemas(watch, &store, &specs, seen, &signals))?;
@@ -101,23 +101,23 @@ impl Live {
     }
 
     /// Makes a file the schema of a tool or of the card, and watches it.
-    pub fn add_schema(&self, spec: Spec) {
+    pub fn add_schema(&self, spec: SchemaArgument) {
         self.specs.lock().push(spec);
-        self.schema_alarm.ring();
+        self.schema_waker.wake();
     }
 
     fn read_pipe(&self, path: PathBuf, signals: Signals) -> io::Result<()> {
         let mut pipeline = pipeline(self.store.clone(), true, signals.clone());
-        let mut cursor = Cursor::new(self.store.write().add_source(name_of(&path), None, false), false);
+        let mut position = ReadPosition::new(self.store.write().add_source(name_of(&path), None, false), false);
         let read = move || {
             // Opening a named pipe waits for its writer.
             let opened =
                 if is_standard_input(&path) { decoded(io::stdin()) } else { File::open(&path).and_then(decoded) };
             match opened {
-                Ok(mut text) => pipeline.read(&mut cursor, &mut text, true),
+                Ok(mut text) => pipeline.read(&mut position, &mut text, true),
                 Err(error) => signals(Signal::Trouble(unreadable(&path, &error).to_string())),
             }
-            pipeline.finish(cursor);
+            pipeline.finish(position);
             signals(Signal::PipeClosed);
         };
         parallel::thread().spawn(read).map(drop)
@@ -158,9 +158,9 @@ impl FileReader {
 }
 
 impl Consumer for FileReader {
-    type Text = Cursor;
+    type Text = ReadPosition;
 
-    fn begin(&mut self, path: &Path, in_folder: bool, late: bool) -> Cursor {
+    fn begin(&mut self, path: &Path, in_folder: bool, late: bool) -> ReadPosition {
         let mut store = self.pipeline.store().write();
         let before = self.sources.get(path).copied();
         // A file that is rewritten stays one source. One that was renamed keeps its rows, under its new name.
@@ -171,24 +171,25 @@ impl Consumer for FileReader {
             |known: &PathBuf| known != path && path.to_string_lossy().starts_with(&*known.to_string_lossy());
         let may_repeat = late && (before == Some(source) || self.sources.keys().any(is_named_after));
         self.sources.insert(path.into(), source);
-        Cursor::new(source, may_repeat)
+        ReadPosition::new(source, may_repeat)
     }
 
-    fn read(&mut self, cursor: &mut Cursor, bytes: &mut (dyn Read + Send), appended: bool) {
+    fn read(&mut self, position: &mut ReadPosition, bytes: &mut (dyn Read + Send), appended: bool) {
         let mut bytes = Counted(bytes, &self.progress);
         match appended {
-            true => self.pipeline.read(cursor, &mut bytes, false),
-            false => decoded(bytes).into_iter().for_each(|mut text| self.pipeline.read(cursor, &mut text, false)),
+            true => self.pipeline.read(position, &mut bytes, false),
+            false => decoded(bytes).into_iter().for_each(|mut text| self.pipeline.read(position, &mut text, false)),
         }
     }
 
-    fn moved(&mut self, cursor: &Cursor, path: &Path) {
-        let source = &mut self.pipeline.store().write().sources[cursor.source() as usize];
-        (source.name, source.path) = (name_of(path), Some(path.into()));
+    fn moved(&mut self, position: &ReadPosition, path: &Path) {
+        let source = &mut self.pipeline.store().write().sources[position.source() as usize];
+        source.name = name_of(path);
+        source.path = Some(path.into());
     }
 
-    fn end(&mut self, cursor: Cursor) {
-        self.pipeline.finish(cursor);
+    fn end(&mut self, position: ReadPosition) {
+        self.pipeline.finish(position);
     }
 
     fn unreadable(&mut self, path: &Path, error: &io::Error) {
@@ -199,11 +200,11 @@ impl Consumer for FileReader {
 type Stamps = Vec<(PathBuf, Option<(u64, Option<SystemTime>)>)>;
 
 /// What changes when any schema file is saved, added or removed.
-fn stamps(specs: &[Spec], given: &Given) -> Stamps {
+fn stamps(specs: &[SchemaArgument], given: &SchemaOverrides) -> Stamps {
     let in_folders = specs.iter().flat_map(|spec| files_in(&spec.path).unwrap_or_default()).map(|(path, _)| path);
     let named = specs.iter().map(|spec| spec.path.clone()).filter(|path| !path.is_dir());
     let mut paths: Vec<PathBuf> = in_folders
-        .filter(|path| crate::given::has_schema_extension(path))
+        .filter(|path| crate::overrides::has_schema_extension(path))
         .chain(named)
         .chain(given.files.iter().cloned())
         .collect();
@@ -213,7 +214,13 @@ fn stamps(specs: &[Spec], given: &Given) -> Stamps {
     paths.into_iter().map(|path| (path.clone(), stamp(&path))).collect()
 }
 
-fn reload_schemas(mut watch: Watch, store: &Shared, specs: &Mutex<Vec<Spec>>, mut seen: Stamps, signals: &Signals) {
+fn reload_schemas(
+    mut watch: Watch,
+    store: &Shared,
+    specs: &Mutex<Vec<SchemaArgument>>,
+    mut seen: Stamps,
+    signals: &Signals,
+) {
     /// An editor may truncate, write and rename in turn. A file must rest this long before it is read.
     const REST: Duration = Duration::from_millis(25);
     let mut pipeline = pipeline(store.clone(), false, signals.clone());

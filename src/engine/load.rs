@@ -8,9 +8,9 @@ use std::sync::Arc;
 use anyhow::{Result, anyhow, bail};
 use parking_lot::RwLock;
 
-use super::{Counted, Cursor, Pipeline, Progress, Shared, Tuning};
+use super::{Counted, Pipeline, Progress, ReadPosition, Shared, Tuning};
 use crate::formats::Keep;
-use crate::given::Given;
+use crate::overrides::SchemaOverrides;
 use crate::session::{Retention, Source, Status, Store};
 use crate::source::decoded;
 use crate::source::paths::{is_standard_input, logs_in, reason};
@@ -32,7 +32,7 @@ pub fn name_of(path: &Path) -> String {
 }
 
 /// Reads every log to its end. `context` keeps prompts and outputs too.
-pub fn load(paths: &[PathBuf], given: Arc<Given>, context: bool, progress: &Progress) -> Result<Shared> {
+pub fn load(paths: &[PathBuf], given: Arc<SchemaOverrides>, context: bool, progress: &Progress) -> Result<Shared> {
     let mut files = Vec::new();
     for path in paths {
         match path.metadata() {
@@ -54,21 +54,21 @@ pub fn load(paths: &[PathBuf], given: Arc<Given>, context: bool, progress: &Prog
             false => Box::new(File::open(&path).map_err(|error| unreadable(&path, &error))?),
         };
         let mut text = decoded(Counted(raw, progress)).map_err(|error| unreadable(&path, &error))?;
-        let mut cursor = Cursor::new(store.write().add_source(name_of(&path), Some(path), in_folder), false);
-        pipeline.read(&mut cursor, &mut text, false);
-        pipeline.finish(cursor);
+        let mut position = ReadPosition::new(store.write().add_source(name_of(&path), Some(path), in_folder), false);
+        pipeline.read(&mut position, &mut text, false);
+        pipeline.finish(position);
     }
     Ok(store)
 }
 
 /// Reads logs that are in memory, with their names, as the inspector would.
-pub fn load_text(logs: &[(&str, &[u8])], given: Arc<Given>, tuning: Tuning) -> Shared {
+pub fn load_text(logs: &[(&str, &[u8])], given: Arc<SchemaOverrides>, tuning: Tuning) -> Shared {
     let store = Arc::new(RwLock::new(Store::new(given, Retention { context: true, memory: MEMORY })));
     let mut pipeline = Pipeline::new(store.clone(), Keep { places: true, records: true }, tuning, || {});
     for (name, text) in logs {
-        let mut cursor = Cursor::new(store.write().add_source((*name).into(), None, false), false);
-        pipeline.read(&mut cursor, &mut { *text }, false);
-        pipeline.finish(cursor);
+        let mut position = ReadPosition::new(store.write().add_source((*name).into(), None, false), false);
+        pipeline.read(&mut position, &mut { *text }, false);
+        pipeline.finish(position);
     }
     store
 }

@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use parking_lot::RwLock;
 
 pub use load::{check_known, load, load_text, name_of};
-pub use pipeline::{Cursor, Pipeline, Tuning};
+pub use pipeline::{Pipeline, ReadPosition, Tuning};
 
 use crate::session::Store;
 

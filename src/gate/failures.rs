@@ -9,7 +9,7 @@ use jsonschema::{JsonType, JsonTypeSet, ValidationError};
 use serde_json::Value;
 
 use super::wording::{self, Quoted};
-use crate::json::{Document, Fault, Node, pointer};
+use crate::json::{Document, Node, SyntaxError, pointer};
 use crate::schema::Schema;
 use crate::text::{clip, hash, listed};
 
@@ -24,7 +24,7 @@ pub struct Failure {
     pub rule: String,
     /// The path with `*` for each array index, where that differs from it.
     pub general_path: Option<String>,
-    pub(super) wants: Wants,
+    pub(super) expected: Expected,
 }
 
 impl Hash for Failure {
@@ -35,9 +35,9 @@ impl Hash for Failure {
 
 /// What would have passed, as far as a cause can use it.
 #[derive(Clone, Debug, Default)]
-pub(super) enum Wants {
+pub(super) enum Expected {
     #[default]
-    Unsaid,
+    Unspecified,
     Key,
     NoKey,
     Types(JsonTypeSet),
@@ -57,16 +57,16 @@ pub(super) struct Branch {
 
 impl Failure {
     pub(super) fn new(path: String, reason: &'static str, message: String, rule: String) -> Self {
-        Self { path, reason, schema_path: None, message, rule, general_path: None, wants: Wants::Unsaid }
+        Self { path, reason, schema_path: None, message, rule, general_path: None, expected: Expected::Unspecified }
     }
 
     pub(super) fn not_an_object(value: Node) -> Self {
         let message = format!("the arguments are {}, not an object", Quoted::new(value.raw()).type_name());
         let failure = Self::new(String::new(), "type", message, "must be one JSON object".into());
-        Self { wants: Wants::Types(JsonType::Object.into()), ..failure }
+        Self { expected: Expected::Types(JsonType::Object.into()), ..failure }
     }
 
-    pub(super) fn not_json(text: &str, fault: Fault) -> Self {
+    pub(super) fn not_json(text: &str, fault: SyntaxError) -> Self {
         let (line, column) = fault.position(text);
         let message = format!("not JSON at line {line}, column {column}: {}", fault.kind);
         Self::new(String::new(), "json", message, "must be one JSON object and nothing else".into())
@@ -108,9 +108,9 @@ impl Failure {
     }
 
     pub(super) fn options(&self) -> &[Value] {
-        match &self.wants {
-            Wants::Options(options) => options.as_array().map_or(&[], Vec::as_slice),
-            Wants::Exactly(only) => std::slice::from_ref(only),
+        match &self.expected {
+            Expected::Options(options) => options.as_array().map_or(&[], Vec::as_slice),
+            Expected::Exactly(only) => std::slice::from_ref(only),
             _ => &[],
         }
     }
@@ -146,15 +146,15 @@ pub(super) fn explain<'a>(
 
 fn add(schema: &Schema, error: &ValidationError, out: &mut Vec<Failure>) {
     let path = error.instance_path().as_str();
-    let schema_path = match schema.shape().has_resources {
-        true => schema.shape().follow(error.evaluation_path().as_str()),
+    let schema_path = match schema.graph().has_resources {
+        true => schema.graph().follow(error.evaluation_path().as_str()),
         false => error.schema_path().to_string(),
     };
     let reason = wording::reason(error.kind(), &schema_path);
-    let mut push = |path: String, (message, rule), wants| {
+    let mut push = |path: String, (message, rule), expected| {
         out.push(Failure {
             schema_path: Some(schema_path.clone()),
-            wants,
+            expected,
             ..Failure::new(path, reason, message, rule)
         });
     };
@@ -167,11 +167,11 @@ fn add(schema: &Schema, error: &ValidationError, out: &mut Vec<Failure>) {
             push(
                 pointer::join(path, key),
                 (format!("`{}` is required and missing", clip(key, 60)), "is required".into()),
-                Wants::Key,
+                Expected::Key,
             );
         }
         Kind::AdditionalProperties { unexpected } | Kind::UnevaluatedProperties { unexpected } => {
-            unexpected.iter().for_each(|key| push(pointer::join(path, key), wording::extra_key(key), Wants::NoKey));
+            unexpected.iter().for_each(|key| push(pointer::join(path, key), wording::extra_key(key), Expected::NoKey));
         }
         Kind::FalseSchema
             if matches!(
@@ -179,13 +179,13 @@ fn add(schema: &Schema, error: &ValidationError, out: &mut Vec<Failure>) {
                 "additionalProperties" | "unevaluatedProperties" | "properties" | "patternProperties"
             ) =>
         {
-            push(path.into(), wording::extra_key(&pointer::last(path)), Wants::NoKey);
+            push(path.into(), wording::extra_key(&pointer::last(path)), Expected::NoKey);
         }
         Kind::PropertyNames { error: inner } => {
             let quoted = inner.instance().as_str().unwrap_or_default();
             let path = Document::parse(quoted).map_or(path.into(), |key| pointer::join(path, &key.root().str()));
             let (message, rule) = wording::broken_rule(inner.kind(), &Quoted::new(quoted));
-            push(path, (format!("the key {message}"), format!("is a key that {rule}")), Wants::Unsaid);
+            push(path, (format!("the key {message}"), format!("is a key that {rule}")), Expected::Unspecified);
         }
         Kind::AnyOf { context } | Kind::OneOfNotValid { context } => {
             let mut branches = branches(schema, path, &found, context);
@@ -193,18 +193,18 @@ fn add(schema: &Schema, error: &ValidationError, out: &mut Vec<Failure>) {
             if fitting(|branch| branch.fits_type) == 1 || fitting(|branch| branch.fits_type && branch.fits_tag) == 1 {
                 out.append(&mut branches[0].failures);
             } else if branches.iter().all(|branch| !branch.failures.is_empty()) {
-                push(path.into(), union_wording(path, &found, &branches), Wants::Branches(branches));
+                push(path.into(), union_wording(path, &found, &branches), Expected::Branches(branches));
             }
         }
         kind => {
-            let wants = match kind {
-                Kind::Type { kind: TypeKind::Single(only) } => Wants::Types((*only).into()),
-                Kind::Type { kind: TypeKind::Multiple(types) } => Wants::Types(*types),
-                Kind::Enum { options } => Wants::Options(options.clone()),
-                Kind::Constant { expected_value } => Wants::Exactly(expected_value.clone()),
-                _ => Wants::Unsaid,
+            let expected = match kind {
+                Kind::Type { kind: TypeKind::Single(only) } => Expected::Types((*only).into()),
+                Kind::Type { kind: TypeKind::Multiple(types) } => Expected::Types(*types),
+                Kind::Enum { options } => Expected::Options(options.clone()),
+                Kind::Constant { expected_value } => Expected::Exactly(expected_value.clone()),
+                _ => Expected::Unspecified,
             };
-            push(path.into(), wording::broken_rule(kind, &found), wants);
+            push(path.into(), wording::broken_rule(kind, &found), expected);
         }
     }
 }
@@ -213,11 +213,11 @@ fn branches(schema: &Schema, path: &str, found: &Quoted, context: &[Vec<Validati
     let branch = |(index, errors): (usize, &Vec<ValidationError>)| {
         let mut failures = Vec::new();
         errors.iter().for_each(|error| add(schema, error, &mut failures));
-        let refuses_type = |failure: &Failure| match &failure.wants {
+        let refuses_type = |failure: &Failure| match &failure.expected {
             _ if failure.path != path => false,
-            Wants::Types(_) => true,
-            Wants::Branches(inner) => !inner.iter().any(|branch| branch.fits_type),
-            Wants::Options(_) | Wants::Exactly(_) => {
+            Expected::Types(_) => true,
+            Expected::Branches(inner) => !inner.iter().any(|branch| branch.fits_type),
+            Expected::Options(_) | Expected::Exactly(_) => {
                 !failure.options().iter().any(|option| JsonType::from(option) == found.json_type())
             }
             _ => failure.reason == "falseSchema",

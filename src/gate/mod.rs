@@ -2,7 +2,7 @@
 
 pub mod causes;
 mod failures;
-pub mod oddities;
+pub mod value_warnings;
 mod wording;
 
 use std::borrow::Cow;
@@ -10,10 +10,10 @@ use std::ops::Range;
 
 pub use causes::Cause;
 pub use failures::Failure;
-pub use oddities::Oddities;
+pub use value_warnings::ValueWarnings;
 
-use crate::json::{FaultKind, Node, Tape};
-use crate::schema::{Role, Schema, Tool, Validator, with_fuel};
+use crate::json::{Node, SyntaxErrorKind, Tape};
+use crate::schema::{Role, Schema, Tool, Validator, with_step_limit};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Gate {
@@ -33,9 +33,9 @@ impl Gate {
     }
 }
 
-/// What is to be judged.
+/// The text to validate, and what the log says about it.
 #[derive(Clone, Copy)]
-pub struct Subject<'a> {
+pub struct Instance<'a> {
     pub text: &'a str,
     pub role: Role,
     /// A card may stand in prose or a fence.
@@ -45,9 +45,9 @@ pub struct Subject<'a> {
     pub formats: bool,
 }
 
-/// What it is judged by.
+/// What an instance is validated against.
 #[derive(Clone, Copy)]
-pub enum Standard<'a> {
+pub enum Expectation<'a> {
     Schema(&'a Schema),
     Nothing,
     /// The call names a tool that is not among these.
@@ -66,7 +66,7 @@ pub struct Verdict {
     pub causes: Vec<Cause>,
     /// The repaired value as JSON text, if it passes.
     pub repair: Option<String>,
-    pub oddities: Option<Box<Oddities>>,
+    pub value_warnings: Option<Box<ValueWarnings>>,
     /// Where the card is in the text, if it had to be cut out.
     pub card: Option<Range<usize>>,
 }
@@ -79,14 +79,14 @@ impl Verdict {
             failures: Vec::new(),
             causes: Vec::new(),
             repair: None,
-            oddities: None,
+            value_warnings: None,
             card: None,
         }
     }
 
     /// Whether it says no more than its gate does.
     pub fn is_plain(&self) -> bool {
-        self.gate != Gate::Fail && self.undecided.is_none() && self.oddities.is_none() && self.card.is_none()
+        self.gate != Gate::Fail && self.undecided.is_none() && self.value_warnings.is_none() && self.card.is_none()
     }
 
     fn undecided(why: impl Into<String>) -> Self {
@@ -97,24 +97,24 @@ impl Verdict {
         Self { failures, ..Self::plain(Gate::Fail) }
     }
 
-    /// The part of a subject's text that was judged.
-    pub fn judged<'a>(&self, text: &'a str) -> &'a str {
+    /// The part of an instance's text that was validated.
+    pub fn validated_part<'a>(&self, text: &'a str) -> &'a str {
         self.card.clone().and_then(|card| text.get(card)).unwrap_or(text)
     }
 }
 
 /// A schema that is ready to validate.
 #[derive(Clone, Copy)]
-struct Judge<'a> {
+struct SchemaValidator<'a> {
     schema: &'a Schema,
-    validator: &'a Validator,
+    compiled: &'a Validator,
     role: Role,
 }
 
-impl<'a> Judge<'a> {
-    fn new(schema: &'a Schema, subject: Subject) -> Result<Self, String> {
-        let validator = schema.validator(subject.formats).map_err(|unusable| unusable.why.clone())?;
-        Ok(Self { schema, validator, role: subject.role })
+impl<'a> SchemaValidator<'a> {
+    fn new(schema: &'a Schema, instance: Instance) -> Result<Self, String> {
+        let compiled = schema.validator(instance.formats).map_err(|unusable| unusable.why.clone())?;
+        Ok(Self { schema, compiled, role: instance.role })
     }
 
     /// The failures of a value with no repeated key, or why that cannot be decided.
@@ -122,58 +122,63 @@ impl<'a> Judge<'a> {
         if self.role != Role::Card && !value.is_object() {
             return Ok(vec![Failure::not_an_object(value)]);
         }
-        let failures = with_fuel(value, || match self.validator.is_valid(value) {
+        let failures = with_step_limit(value, || match self.compiled.is_valid(value) {
             true => Ok(Vec::new()),
-            false => failures::explain(self.schema, self.validator.iter_errors(value)),
+            false => failures::explain(self.schema, self.compiled.iter_errors(value)),
         });
         failures.unwrap_or(Err("validation passed its limit of steps: the schema's unions multiply on this value"))
     }
 }
 
 /// `tape` is memory to reuse.
-pub fn judge(subject: Subject, standard: Standard, tape: &mut Tape) -> Verdict {
-    let judge = match standard {
-        Standard::Schema(schema) => Some(Judge::new(schema, subject)),
+pub fn validate(instance: Instance, expectation: Expectation, tape: &mut Tape) -> Verdict {
+    let validator = match expectation {
+        Expectation::Schema(schema) => Some(SchemaValidator::new(schema, instance)),
         _ => None,
     };
-    let usable = judge.as_ref().and_then(|judge| judge.as_ref().ok().copied());
-    let mut verdict = match (tape.parse(subject.text), judge) {
-        (_, None) if subject.role == Role::Card => Verdict::default(),
-        (_, Some(Err(why))) if subject.role == Role::Card => Verdict::undecided(why),
-        (Err(fault), _) if fault.kind == FaultKind::TooDeep => Verdict::undecided(fault.kind.to_string()),
+    let usable = validator.as_ref().and_then(|validator| validator.as_ref().ok().copied());
+    let mut verdict = match (tape.parse(instance.text), validator) {
+        (_, None) if instance.role == Role::Card => Verdict::default(),
+        (_, Some(Err(why))) if instance.role == Role::Card => Verdict::undecided(why),
+        (Err(fault), _) if fault.kind == SyntaxErrorKind::TooDeep => Verdict::undecided(fault.kind.to_string()),
         (Err(_), _)
-            if subject.may_be_wrapped
-                && let Some(card) = causes::only_object(subject.text) =>
+            if instance.may_be_wrapped
+                && let Some(card) = causes::only_object(instance.text) =>
         {
-            let inner = Subject { text: &subject.text[card.clone()], may_be_wrapped: false, ..subject };
-            Verdict { card: Some(card), ..self::judge(inner, standard, tape) }
+            let inner = Instance { text: &instance.text[card.clone()], may_be_wrapped: false, ..instance };
+            Verdict { card: Some(card), ..validate(inner, expectation, tape) }
         }
-        (Err(fault), _) => causes::of_text(subject, fault, usable),
-        (Ok(_), _) if subject.cut_off => causes::of_cut_off(),
-        (Ok(value), judge) => judge_value(subject, standard, value, judge),
+        (Err(fault), _) => causes::of_text(instance, fault, usable),
+        (Ok(_), _) if instance.cut_off => causes::of_cut_off(),
+        (Ok(value), validator) => validate_value(instance, expectation, value, validator),
     };
-    if subject.role == Role::Card
+    if instance.role == Role::Card
         && verdict.gate != Gate::Pass
-        && let Some(call) = oddities::call_in_text(subject.text)
+        && let Some(call) = value_warnings::call_in_text(instance.text)
     {
-        verdict.oddities.get_or_insert_default().call_in_text = Some(call);
+        verdict.value_warnings.get_or_insert_default().call_in_text = Some(call);
     }
     verdict
 }
 
-fn judge_value(subject: Subject, standard: Standard, value: Node, judge: Option<Result<Judge, String>>) -> Verdict {
-    let scan = oddities::scan(value);
+fn validate_value(
+    instance: Instance,
+    expectation: Expectation,
+    value: Node,
+    validator: Option<Result<SchemaValidator, String>>,
+) -> Verdict {
+    let scan = value_warnings::scan(value);
     let mut repeated = if scan.has_repeated_key { failures::repeated_keys(value) } else { Vec::new() };
     // The validator must see only the last of a repeated key.
     let (settled, mut settled_tape) =
         (if repeated.is_empty() { Cow::Borrowed("") } else { value.to_value().to_string().into() }, Tape::default());
     let value = if repeated.is_empty() { value } else { settled_tape.parse(&settled).unwrap_or(value) };
 
-    let mut verdict = match (standard, &judge) {
-        (Standard::UnknownTool { name, known }, _) => causes::of_unknown_tool(subject, value, name, known),
-        (_, Some(Ok(judge))) => match judge.failures(value) {
+    let mut verdict = match (expectation, &validator) {
+        (Expectation::UnknownTool { name, known }, _) => causes::of_unknown_tool(instance, value, name, known),
+        (_, Some(Ok(validator))) => match validator.failures(value) {
             Ok(failures) if failures.is_empty() => Verdict::plain(Gate::Pass),
-            Ok(failures) => causes::of_value(*judge, value, failures),
+            Ok(failures) => causes::of_value(*validator, value, failures),
             Err(why) => Verdict::undecided(why),
         },
         _ if !value.is_object() => Verdict::failed(vec![Failure::not_an_object(value)]),
@@ -185,8 +190,8 @@ fn judge_value(subject: Subject, standard: Standard, value: Node, judge: Option<
         // Which value was meant is a guess, so no repair is offered.
         verdict = Verdict { gate: Gate::Fail, undecided: None, repair: None, ..verdict };
     }
-    let passed = judge.and_then(Result::ok).filter(|_| verdict.gate == Gate::Pass);
-    verdict.oddities = oddities::of_value(value, scan, passed.map(|judge| judge.schema));
+    let passed = validator.and_then(Result::ok).filter(|_| verdict.gate == Gate::Pass);
+    verdict.value_warnings = value_warnings::of_value(value, scan, passed.map(|validator| validator.schema));
     verdict
 }
 

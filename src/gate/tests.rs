@@ -5,8 +5,8 @@ use crate::json::Document;
 
 fn verdict(schema: &Value, text: &str) -> Verdict {
     let schema = Schema::from_log(Document::parse(schema.to_string()).unwrap().root());
-    let subject = Subject { text, role: Role::Function, may_be_wrapped: false, cut_off: false, formats: true };
-    judge(subject, Standard::Schema(schema), &mut Tape::default())
+    let instance = Instance { text, role: Role::Function, may_be_wrapped: false, cut_off: false, formats: true };
+    validate(instance, Expectation::Schema(schema), &mut Tape::default())
 }
 
 /// A closed object with one key, `a`.
@@ -109,9 +109,9 @@ fn an_unrelated_key_is_not_a_misnamed_one() {
 
 #[test]
 fn talk_about_markup_is_no_oddity() {
-    let markup = |text: &str| verdict(&holding(json!({})), &json!({"a": text}).to_string()).oddities.is_some();
+    let markup = |text: &str| verdict(&holding(json!({})), &json!({"a": text}).to_string()).value_warnings.is_some();
     assert!(markup("Done.</parameter>\n<parameter name=\"b\">x"));
     assert!(!markup("Models write `<tool_call>` here, and <b>bold</b>."));
-    assert!(oddities::call_in_text("The <tool_call> tag is a marker.").is_none());
-    assert_eq!(oddities::call_in_text("<function=ship>{}</function>").unwrap().tool, "ship");
+    assert!(value_warnings::call_in_text("The <tool_call> tag is a marker.").is_none());
+    assert_eq!(value_warnings::call_in_text("<function=ship>{}</function>").unwrap().tool, "ship");
 }

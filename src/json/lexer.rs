@@ -68,7 +68,7 @@ impl Memo {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum FaultKind {
+pub enum SyntaxErrorKind {
     EndsInString,
     EndsEarly,
     Expected(&'static str),
@@ -77,15 +77,15 @@ pub enum FaultKind {
 
 /// Why a text is not JSON, and at which byte.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Fault {
+pub struct SyntaxError {
     pub at: usize,
-    pub kind: FaultKind,
+    pub kind: SyntaxErrorKind,
 }
 
-impl Fault {
+impl SyntaxError {
     /// Whether more text could still make it JSON.
     pub fn is_incomplete(self) -> bool {
-        matches!(self.kind, FaultKind::EndsInString | FaultKind::EndsEarly)
+        matches!(self.kind, SyntaxErrorKind::EndsInString | SyntaxErrorKind::EndsEarly)
     }
 
     /// The line and column in `text`, both from 1.
@@ -96,7 +96,7 @@ impl Fault {
     }
 }
 
-impl fmt::Display for FaultKind {
+impl fmt::Display for SyntaxErrorKind {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::EndsInString => out.write_str("the text ends inside a string"),
@@ -109,26 +109,31 @@ impl fmt::Display for FaultKind {
 
 impl Tape {
     /// Lexes the value at the start of `bytes`, and returns where it ends.
-    pub fn lex(&mut self, bytes: &[u8], memo: Option<&mut Memo>) -> Result<usize, Fault> {
+    pub fn lex(&mut self, bytes: &[u8], memo: Option<&mut Memo>) -> Result<usize, SyntaxError> {
         self.lex_with_depth(bytes, memo).map(|(end, _)| end)
     }
 
     /// Lexes a text that must be exactly one value.
-    pub fn parse<'a>(&'a mut self, text: &'a str) -> Result<Node<'a>, Fault> {
+    pub fn parse<'a>(&'a mut self, text: &'a str) -> Result<Node<'a>, SyntaxError> {
         let end = self.lex(text.as_bytes(), None)?;
         match text.as_bytes()[end..].iter().position(|byte| !is_space(*byte)) {
-            Some(extra) => Err(Fault { at: end + extra, kind: FaultKind::Expected("the end of the text") }),
+            Some(extra) => Err(SyntaxError { at: end + extra, kind: SyntaxErrorKind::Expected("the end of the text") }),
             None => Ok(self.root(text)),
         }
     }
 
     /// Like [`Self::lex`], and returns how deep the value is nested too.
-    pub fn lex_with_depth(&mut self, bytes: &[u8], memo: Option<&mut Memo>) -> Result<(usize, usize), Fault> {
+    pub fn lex_with_depth(&mut self, bytes: &[u8], memo: Option<&mut Memo>) -> Result<(usize, usize), SyntaxError> {
         self.tokens.clear();
         self.shared.clear();
         self.line_breaks = 0;
-        let mut lexer =
-            Lexer { bytes, tape: self, memo, deepest: 0, fault: Fault { at: 0, kind: FaultKind::EndsEarly } };
+        let mut lexer = Lexer {
+            bytes,
+            tape: self,
+            memo,
+            deepest: 0,
+            fault: SyntaxError { at: 0, kind: SyntaxErrorKind::EndsEarly },
+        };
         let end = lexer.peek(0).and_then(|(at, first)| lexer.value(at, first, 0));
         end.map(|end| (end, lexer.deepest)).ok_or(lexer.fault)
     }
@@ -145,14 +150,15 @@ struct Lexer<'a> {
     tape: &'a mut Tape,
     memo: Option<&'a mut Memo>,
     deepest: usize,
-    fault: Fault,
+    fault: SyntaxError,
 }
 
 impl Lexer<'_> {
     #[cold]
-    fn fail<T>(&mut self, at: usize, kind: FaultKind) -> Option<T> {
-        let ended = at >= self.bytes.len() && kind != FaultKind::EndsInString;
-        self.fault = Fault { at: at.min(self.bytes.len()), kind: if ended { FaultKind::EndsEarly } else { kind } };
+    fn fail<T>(&mut self, at: usize, kind: SyntaxErrorKind) -> Option<T> {
+        let ended = at >= self.bytes.len() && kind != SyntaxErrorKind::EndsInString;
+        self.fault =
+            SyntaxError { at: at.min(self.bytes.len()), kind: if ended { SyntaxErrorKind::EndsEarly } else { kind } };
         None
     }
 
@@ -170,7 +176,7 @@ impl Lexer<'_> {
             match self.bytes.get(at) {
                 Some(&byte) if byte > b' ' || !is_space(byte) => return Some((at, byte)),
                 Some(&byte) => self.tape.line_breaks += u32::from(byte == b'\n'),
-                None => return self.fail(at, FaultKind::EndsEarly),
+                None => return self.fail(at, SyntaxErrorKind::EndsEarly),
             }
             at += 1;
         }
@@ -185,13 +191,13 @@ impl Lexer<'_> {
             b'f' => self.word(at, b"false", Kind::Boolean),
             b'n' => self.word(at, b"null", Kind::Null),
             b'-' | b'0'..=b'9' => self.number(at),
-            _ => self.fail(at, FaultKind::Expected("a value")),
+            _ => self.fail(at, SyntaxErrorKind::Expected("a value")),
         }
     }
 
     fn container(&mut self, start: usize, is_object: bool, depth: usize) -> Option<usize> {
         if depth > MAX_DEPTH {
-            return self.fail(start, FaultKind::TooDeep);
+            return self.fail(start, SyntaxErrorKind::TooDeep);
         }
         self.deepest = self.deepest.max(depth);
         let (kind, closer) = if is_object { (Kind::Object, b'}') } else { (Kind::Array, b']') };
@@ -206,27 +212,30 @@ impl Lexer<'_> {
                     b',' => (at, byte) = self.peek(at + 1)?,
                     _ if byte == closer => break,
                     _ => {
-                        return self
-                            .fail(at, FaultKind::Expected(if is_object { "a comma or }" } else { "a comma or ]" }));
+                        return self.fail(
+                            at,
+                            SyntaxErrorKind::Expected(if is_object { "a comma or }" } else { "a comma or ]" }),
+                        );
                     }
                 }
             }
         }
         let next = self.tape.tokens.len() as u32;
         let token = &mut self.tape.tokens[index];
-        (token.end, token.next) = (at as u32 + 1, next);
+        token.end = at as u32 + 1;
+        token.next = next;
         Some(at + 1)
     }
 
     #[inline(always)]
     fn member(&mut self, key: usize, first: u8, depth: usize) -> Option<usize> {
         if first != b'"' {
-            return self.fail(key, FaultKind::Expected("a key in double quotes"));
+            return self.fail(key, SyntaxErrorKind::Expected("a key in double quotes"));
         }
         let key_end = self.string(key)?;
         let (colon, byte) = self.peek(key_end)?;
         if byte != b':' {
-            return self.fail(colon, FaultKind::Expected("a colon"));
+            return self.fail(colon, SyntaxErrorKind::Expected("a colon"));
         }
         let (at, first) = self.peek(colon + 1)?;
         if let (b'{' | b'[', Some(memo)) = (first, &self.memo) {
@@ -274,12 +283,17 @@ impl Lexer<'_> {
             at = plain_run(self.bytes, at);
             match self.bytes.get(at) {
                 Some(b'"') => return self.push(Kind::String, start, at + 1, escaped),
-                Some(b'\\') => (at, escaped) = (self.escape(at)?, true),
-                Some(_) => {
-                    return self
-                        .fail(at, FaultKind::Expected("a closing quote, or an escape for this control character"));
+                Some(b'\\') => {
+                    at = self.escape(at)?;
+                    escaped = true;
                 }
-                None => return self.fail(at, FaultKind::EndsInString),
+                Some(_) => {
+                    return self.fail(
+                        at,
+                        SyntaxErrorKind::Expected("a closing quote, or an escape for this control character"),
+                    );
+                }
+                None => return self.fail(at, SyntaxErrorKind::EndsInString),
             }
         }
     }
@@ -293,12 +307,12 @@ impl Lexer<'_> {
                     at + 2 + self.bytes[at + 2..].iter().take(4).take_while(|byte| byte.is_ascii_hexdigit()).count();
                 match end {
                     _ if end == at + 6 => Some(end),
-                    _ if end == self.bytes.len() => self.fail(end, FaultKind::EndsInString),
-                    _ => self.fail(end, FaultKind::Expected("four hex digits")),
+                    _ if end == self.bytes.len() => self.fail(end, SyntaxErrorKind::EndsInString),
+                    _ => self.fail(end, SyntaxErrorKind::Expected("four hex digits")),
                 }
             }
-            Some(_) => self.fail(at + 1, FaultKind::Expected("a valid escape after the backslash")),
-            None => self.fail(at + 1, FaultKind::EndsInString),
+            Some(_) => self.fail(at + 1, SyntaxErrorKind::Expected("a valid escape after the backslash")),
+            None => self.fail(at + 1, SyntaxErrorKind::EndsInString),
         }
     }
 
@@ -307,8 +321,8 @@ impl Lexer<'_> {
         let rest = &self.bytes[at..];
         match rest {
             _ if rest.starts_with(word) => self.push(kind, at, at + word.len(), false),
-            _ if word.starts_with(rest) => self.fail(self.bytes.len(), FaultKind::EndsEarly),
-            _ => self.fail(at, FaultKind::Expected("a value")),
+            _ if word.starts_with(rest) => self.fail(self.bytes.len(), SyntaxErrorKind::EndsEarly),
+            _ => self.fail(at, SyntaxErrorKind::Expected("a value")),
         }
     }
 
@@ -327,7 +341,7 @@ impl Lexer<'_> {
     #[inline(always)]
     fn digits(&mut self, at: usize) -> Option<usize> {
         match self.bytes[at..].iter().take_while(|byte| byte.is_ascii_digit()).count() {
-            0 => self.fail(at, FaultKind::Expected("a digit")),
+            0 => self.fail(at, SyntaxErrorKind::Expected("a digit")),
             count => Some(at + count),
         }
     }

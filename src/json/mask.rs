@@ -39,7 +39,8 @@ fn masked_within(text: &str, reach: Reach, nesting: usize) -> Cow<'_, str> {
                 masker.visit(tape.root(&text[start..]), reach, false);
                 done = masker.done;
                 out.push_str(&text[done..start + length]);
-                (done, scan) = (start + length, start + length);
+                done = start + length;
+                scan = start + length;
             }
             Err(fault) => scan = text.ceil_char_boundary(start + fault.at.max(1)),
         }

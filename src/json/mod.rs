@@ -9,7 +9,7 @@ pub mod pointer;
 pub mod query;
 mod value;
 
-pub use lexer::{Fault, FaultKind, Kind, MAX_DEPTH, Memo, Tape};
+pub use lexer::{Kind, MAX_DEPTH, Memo, SyntaxError, SyntaxErrorKind, Tape};
 pub use node::{Children, Document, Members, Node};
 pub use value::quote_into;
 

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::lexer::{Fault, Kind, Tape, Token, plain_run};
+use super::lexer::{Kind, SyntaxError, Tape, Token, plain_run};
 use super::pointer;
 use crate::text::hash;
 
@@ -25,7 +25,7 @@ pub struct Document {
 }
 
 impl Document {
-    pub fn parse(text: impl Into<String>) -> Result<Self, Fault> {
+    pub fn parse(text: impl Into<String>) -> Result<Self, SyntaxError> {
         let (text, mut tape) = (text.into(), Tape::default());
         tape.parse(&text)?;
         Ok(Self { text, tape })

@@ -7,12 +7,12 @@ use super::{Node, pointer};
 
 /// A mistake in something that the user typed, and the character where it is, from 0.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Mistake {
+pub struct ParseError {
     pub at: usize,
     pub message: String,
 }
 
-impl Mistake {
+impl ParseError {
     pub fn at_byte(text: &str, byte: usize, message: impl Into<String>) -> Self {
         Self { at: text[..text.floor_char_boundary(byte)].chars().count(), message: message.into() }
     }
@@ -40,7 +40,7 @@ impl Query {
     /// The library's parser backtracks, so its time doubles with each level of brackets.
     const MAX_BRACKETS: usize = 10;
 
-    pub fn parse(text: &str) -> Result<Self, Mistake> {
+    pub fn parse(text: &str) -> Result<Self, ParseError> {
         let mut depth = 0_usize;
         for (at, byte) in text.bytes().enumerate() {
             depth = match byte {
@@ -49,18 +49,18 @@ impl Query {
                 _ => depth,
             };
             if depth > Self::MAX_BRACKETS {
-                return Err(Mistake::at_byte(text, at, format!("brackets may nest {} deep", Self::MAX_BRACKETS)));
+                return Err(ParseError::at_byte(text, at, format!("brackets may nest {} deep", Self::MAX_BRACKETS)));
             }
         }
         match JsonPath::parse(text) {
             Ok(path) => Ok(Self { path, text: text.into() }),
             Err(_) if !text.starts_with('$') => {
-                Err(Mistake::at_byte(text, 0, "a JSONPath starts with $, as in $.arguments.order_id"))
+                Err(ParseError::at_byte(text, 0, "a JSONPath starts with $, as in $.arguments.order_id"))
             }
             Err(error) if error.message() == "parser error" => {
-                Err(Mistake::at_byte(text, error.position(), "expected .name, [index], [*] or [?filter]"))
+                Err(ParseError::at_byte(text, error.position(), "expected .name, [index], [*] or [?filter]"))
             }
-            Err(error) => Err(Mistake::at_byte(text, error.position(), error.message())),
+            Err(error) => Err(ParseError::at_byte(text, error.position(), error.message())),
         }
     }
 

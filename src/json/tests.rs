@@ -28,7 +28,7 @@ fn faults_say_where_and_whether_more_could_help() {
 fn nesting_stops_after_128_levels() {
     let nested = |depth| "[".repeat(depth) + &"]".repeat(depth);
     assert!(Document::parse(nested(128)).is_ok());
-    assert_eq!(Document::parse(nested(129)).unwrap_err().kind, FaultKind::TooDeep);
+    assert_eq!(Document::parse(nested(129)).unwrap_err().kind, SyntaxErrorKind::TooDeep);
 }
 
 #[test]

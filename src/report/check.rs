@@ -26,7 +26,7 @@ pub fn jsonl(selection: &Selection, out: Out) -> io::Result<()> {
 }
 
 /// Something that is said once for each tool, at its first row.
-struct Remark {
+struct ToolWarning {
     row: usize,
     label: &'static str,
     message: String,
@@ -36,7 +36,7 @@ struct Remark {
 #[derive(Default)]
 struct Page {
     text: String,
-    remarks: HashMap<u64, Remark>,
+    remarks: HashMap<u64, ToolWarning>,
     tape: Tape,
 }
 
@@ -44,7 +44,7 @@ impl Page {
     fn remark(&mut self, row: RowView, label: &'static str, key: u64, message: impl FnOnce() -> String) {
         self.remarks
             .entry(hash((row.name(), label, key)))
-            .or_insert_with(|| Remark { row: row.index, label, message: message(), count: 0 })
+            .or_insert_with(|| ToolWarning { row: row.index, label, message: message(), count: 0 })
             .count += 1;
     }
 }
@@ -67,7 +67,7 @@ pub fn text(selection: &Selection, out: Out, paint: Paint) -> io::Result<()> {
             }
         }
     };
-    let mut remarks: HashMap<u64, Remark> = HashMap::new();
+    let mut remarks: HashMap<u64, ToolWarning> = HashMap::new();
     selection.fold(add, |page: Page| {
         page.remarks.into_iter().for_each(|(key, remark)| {
             _ = remarks.entry(key).and_modify(|known| known.count += remark.count).or_insert(remark)
@@ -75,10 +75,10 @@ pub fn text(selection: &Selection, out: Out, paint: Paint) -> io::Result<()> {
         out.write_all(page.text.as_bytes())
     })?;
 
-    let mut remarks: Vec<Remark> = remarks.into_values().collect();
+    let mut remarks: Vec<ToolWarning> = remarks.into_values().collect();
     remarks.sort_by_key(|remark| (remark.row, remark.label));
     let mut text = String::new();
-    for Remark { row, label, message, count } in remarks {
+    for ToolWarning { row, label, message, count } in remarks {
         let row = selection.store.row(row);
         let label = if label.is_empty() { "UNCHECKED".into() } else { format!("warning[{label}]") };
         _ = writeln!(text, "{} {}: {}", paint.warning(&label), paint.bold(row.name()), paint.plain(&message));
@@ -106,12 +106,12 @@ pub(super) fn failed_row(row: RowView, paint: Paint, tape: &mut Tape, out: &mut 
     _ = writeln!(out, "\n{bar}");
 
     let text = row.text();
-    let judged = verdict.judged(&text);
-    let parsed = tape.parse(judged);
+    let validated_part = verdict.validated_part(&text);
+    let parsed = tape.parse(validated_part);
     for failure in verdict.failures.iter().take(SHOWN) {
         let (before, culprit, after) = match parsed {
             Ok(value) => in_value(value, failure),
-            Err(fault) => in_text(judged, fault.at),
+            Err(fault) => in_text(validated_part, fault.at),
         };
         let (indent, carets) = (visible(&before).width(), "^".repeat(visible(&culprit).width().max(1)));
         _ = writeln!(out, "{bar} {}{}{}", paint.plain(&before), paint.plain(&culprit), paint.plain(&after));

@@ -7,13 +7,13 @@ use unicode_width::UnicodeWidthStr;
 
 use super::{Out, Paint, Selection, json_line};
 use crate::json::pointer;
-use crate::review::drift::{By, Drift, Group, Sighting, Tally};
+use crate::review::drift::{By, Drift, DriftBuilder, Group, Occurrence};
 use crate::text::{clip, grouped, percent, visible};
 
 pub fn gather(selection: &Selection, by: Option<By>) -> Drift {
-    let mut tally = Tally::new(by, selection.store.len());
-    selection.rows().for_each(|row| tally.add(row));
-    tally.finish()
+    let mut builder = DriftBuilder::new(by, selection.store.len());
+    selection.rows().for_each(|row| builder.add(row));
+    builder.finish()
 }
 
 pub fn jsonl(drift: &Drift, out: Out) -> io::Result<()> {
@@ -38,7 +38,7 @@ pub fn text(drift: &Drift, has_many_sources: bool, out: Out, paint: Paint) -> io
     if drift.groups.is_empty() {
         return writeln!(out, "no drift: no row failed");
     }
-    let sighting = |at: &Sighting| {
+    let occurrence = |at: &Occurrence| {
         if has_many_sources { format!("{}:{}", at.source, at.line) } else { format!("line {}", at.line) }
     };
     let cells = |group: &Group| {
@@ -54,8 +54,8 @@ pub fn text(drift: &Drift, has_many_sources: bool, out: Out, paint: Paint) -> io
         if drift.keys.is_empty() {
             cells.extend([
                 grouped(group.recovered),
-                sighting(&group.first),
-                sighting(&group.last),
+                occurrence(&group.first),
+                occurrence(&group.last),
                 format!("│{}│", group.sparkline()),
             ]);
         } else {

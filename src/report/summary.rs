@@ -1,7 +1,7 @@
 //! The totals of a run, its exit status, and what it says on standard error.
 
 use super::{Paint, Selection};
-use crate::given::Entry;
+use crate::overrides::Entry;
 use crate::schema::Role;
 use crate::session::{Status, Store};
 use crate::text::{counted, did_you_mean, grouped};

@@ -1,10 +1,10 @@
-//! Every schema that is known, with its versions, its pass rate, its gaps, and the calls that used them.
+//! Every schema that is known, with its versions, its pass rate, and its lint findings.
 
 use hashbrown::HashMap;
 
 use crate::gate::Gate;
 use crate::json::Tape;
-use crate::schema::lint::{Gap, gaps};
+use crate::schema::lint::{LintFinding, findings};
 use crate::schema::{Role, Schema, Table};
 use crate::session::{Declaration, RowView, Store};
 use crate::text::{hash, listed};
@@ -16,11 +16,11 @@ pub struct Entry {
     pub schema: &'static Schema,
     /// Its number among the tool's schemas, from 1, and how many there are.
     pub version: (usize, usize),
-    /// The rows that it judged, and those of them that passed.
+    /// The rows that it validated, and those of them that passed.
     pub rows: usize,
     pub passed: usize,
-    /// Each gap, and how many calls used it.
-    pub gaps: Vec<(Gap, usize)>,
+    /// Each lint finding, and how many calls it concerns.
+    pub findings: Vec<(LintFinding, usize)>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -75,15 +75,25 @@ impl Catalogue {
             let (entries, is_card) = (&mut catalogue.entries, role == Role::Card);
             let place = *catalogue.by_key.entry(key(&name, is_card, schema)).or_insert_with(|| {
                 let version = *versions.entry((name.clone(), is_card)).and_modify(|count| *count += 1).or_insert(1);
-                entries.push(Entry { name, role, schema, version: (version, 0), rows: 0, passed: 0, gaps: Vec::new() });
+                entries.push(Entry {
+                    name,
+                    role,
+                    schema,
+                    version: (version, 0),
+                    rows: 0,
+                    passed: 0,
+                    findings: Vec::new(),
+                });
                 entries.len() - 1
             });
             // A copy with the same rules may still have a misspelt keyword of its own.
             if linted.insert((place, std::ptr::from_ref(schema))) {
                 let is_first = std::ptr::eq(entries[place].schema, schema);
-                for gap in gaps(schema).into_iter().filter(|gap| is_first || gap.rule == "unknown-keyword") {
-                    let gap = if is_first { gap } else { Gap { sub: 0, ..gap } };
-                    entries[place].add(gap, is_first);
+                for finding in
+                    findings(schema).into_iter().filter(|finding| is_first || finding.rule == "unknown-keyword")
+                {
+                    let finding = if is_first { finding } else { LintFinding { sub: 0, ..finding } };
+                    entries[place].add(finding, is_first);
                 }
             }
         }
@@ -105,7 +115,7 @@ impl Catalogue {
             if let Some(entry) = tool.schema.and_then(|schema| self.entry(&tool.name, false, schema)) {
                 let message = "the tool is deferred, and no tool search is offered to load it".into();
                 entry.add(
-                    Gap::overall(
+                    LintFinding::overall(
                         "deferred-without-search",
                         "",
                         message,
@@ -118,25 +128,28 @@ impl Catalogue {
     }
 
     fn card_only(&mut self, card: &Schema, tools: &[(String, &'static Schema)]) {
-        let is_open = |entry: &mut Entry| entry.gaps.iter().any(|(gap, _)| gap.rule == "open-object");
+        let is_open = |entry: &mut Entry| entry.findings.iter().any(|(finding, _)| finding.rule == "open-object");
         let open: Vec<&str> = tools
             .iter()
             .filter(|(name, schema)| self.entry(name, false, schema).is_some_and(is_open))
             .map(|(name, _)| &**name)
             .collect();
         let is_tight = |entry: &&mut Entry| {
-            !entry.gaps.iter().any(|(gap, _)| matches!(gap.rule, "open-object" | "optional-field" | "invalid-schema"))
+            !entry
+                .findings
+                .iter()
+                .any(|(finding, _)| matches!(finding.rule, "open-object" | "optional-field" | "invalid-schema"))
         };
         if let Some(entry) = self.entry("card", true, card).filter(is_tight).filter(|_| !open.is_empty()) {
             let message = format!(
                 "the card is tight, but the parameters of {} are open, and calls act before the card is checked",
                 listed(open, "and")
             );
-            entry.add(Gap::overall("card-only", "", message, "close those tools' objects too"), false);
+            entry.add(LintFinding::overall("card-only", "", message, "close those tools' objects too"), false);
         }
     }
 
-    /// Counts a row toward the schema that judged it, and toward the gaps that it used.
+    /// Counts a row toward the schema that validated it, and toward the lint findings that concern it.
     pub fn add(&mut self, row: RowView) {
         for (order, schema) in row.given_schema().into_iter().chain(row.logged_schema()).enumerate() {
             let Some(entry) =
@@ -146,29 +159,30 @@ impl Catalogue {
             };
             entry.rows += usize::from(order == 0);
             entry.passed += usize::from(order == 0 && row.gate() == Gate::Pass);
-            if entry.gaps.is_empty() {
+            if entry.findings.is_empty() {
                 continue;
             }
-            let (text, shape) = (row.text(), entry.schema.shape());
-            let mut used = vec![false; entry.gaps.len()];
-            if let Ok(value) = self.tape.parse(row.verdict().judged(&text)) {
-                shape.walk(value, &mut |group, value| {
+            let (text, graph) = (row.text(), entry.schema.graph());
+            let mut used = vec![false; entry.findings.len()];
+            if let Ok(value) = self.tape.parse(row.verdict().validated_part(&text)) {
+                graph.walk(value, &mut |group, value| {
                     entry
-                        .gaps
+                        .findings
                         .iter()
                         .zip(&mut used)
-                        .for_each(|((gap, _), used)| *used = *used || gap.is_used_by(shape, group, value));
+                        .for_each(|((finding, _), used)| *used = *used || finding.is_used_by(graph, group, value));
                 });
             }
-            entry.gaps.iter_mut().zip(used).for_each(|((_, count), used)| *count += usize::from(used));
+            entry.findings.iter_mut().zip(used).for_each(|((_, count), used)| *count += usize::from(used));
         }
     }
 }
 
 impl Entry {
-    fn add(&mut self, gap: Gap, is_new: bool) {
-        if is_new || !self.gaps.iter().any(|(known, _)| (known.rule, &known.path) == (gap.rule, &gap.path)) {
-            self.gaps.push((gap, 0));
+    fn add(&mut self, finding: LintFinding, is_new: bool) {
+        if is_new || !self.findings.iter().any(|(known, _)| (known.rule, &known.path) == (finding.rule, &finding.path))
+        {
+            self.findings.push((finding, 0));
         }
     }
 

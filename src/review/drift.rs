@@ -6,7 +6,7 @@ use crate::gate::Gate;
 use crate::session::{RowView, Status};
 use crate::text::hash;
 
-/// How many parts of the log a group's sightings are counted in.
+/// How many parts of the log a group's occurrences are counted in.
 const BUCKETS: usize = 16;
 
 /// What to set rates side by side by.
@@ -18,7 +18,7 @@ pub enum By {
 }
 
 #[derive(Clone, Debug)]
-pub struct Sighting {
+pub struct Occurrence {
     pub source: String,
     pub line: u32,
     pub time: Option<jiff::Timestamp>,
@@ -35,8 +35,8 @@ pub struct Group {
     pub breaches: usize,
     /// Rows that a pass of the tool followed in their session.
     pub recovered: usize,
-    pub first: Sighting,
-    pub last: Sighting,
+    pub first: Occurrence,
+    pub last: Occurrence,
     /// Each kind of cause behind it with its count and an example, most common first.
     pub causes: Vec<(&'static str, usize, String)>,
     pub buckets: [usize; BUCKETS],
@@ -71,7 +71,7 @@ pub struct Drift {
 
 /// Gathers a [`Drift`] one row at a time.
 #[derive(Default)]
-pub struct Tally {
+pub struct DriftBuilder {
     by: Option<By>,
     length: usize,
     groups: Vec<Group>,
@@ -88,7 +88,7 @@ fn bump<T: Default + Clone>(counts: &mut Vec<T>, place: usize) -> &mut T {
     &mut counts[place]
 }
 
-impl Tally {
+impl DriftBuilder {
     /// `length` is how many rows the store has.
     pub fn new(by: Option<By>, length: usize) -> Self {
         Self { by, length, ..Self::default() }
@@ -104,7 +104,7 @@ impl Tally {
             return;
         }
         let (verdict, recovered) = (row.verdict(), self.recovers(row));
-        let sighting = Sighting { source: row.source().name.clone(), line: row.line(), time: row.time() };
+        let occurrence = Occurrence { source: row.source().name.clone(), line: row.line(), time: row.time() };
         let mut cause_of = vec![None; verdict.failures.len()];
         verdict
             .causes
@@ -125,8 +125,8 @@ impl Tally {
                     rows: 0,
                     breaches: 0,
                     recovered: 0,
-                    first: sighting.clone(),
-                    last: sighting.clone(),
+                    first: occurrence.clone(),
+                    last: occurrence.clone(),
                     causes: Vec::new(),
                     buckets: [0; BUCKETS],
                     split: Vec::new(),
@@ -140,7 +140,7 @@ impl Tally {
             group.count += 1;
             group.breaches += usize::from(row.status() == Status::Breach);
             group.recovered += usize::from(recovered);
-            group.last = sighting.clone();
+            group.last = occurrence.clone();
             group.buckets[(row.index * BUCKETS / self.length.max(1)).min(BUCKETS - 1)] += 1;
             bump(&mut group.split, key).0 += 1;
             let (kind, message) = cause.map_or(("", &failure.message), |cause| (cause.kind, &cause.message));

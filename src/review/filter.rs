@@ -5,7 +5,7 @@ use regex::{Regex, RegexBuilder};
 use crate::formats::parse_time;
 use crate::gate::{Gate, causes};
 use crate::json::pointer;
-use crate::json::query::Mistake;
+use crate::json::query::ParseError;
 use crate::session::{Flags, RowView, Status, Store, findings};
 use crate::text::{did_you_mean, listed};
 
@@ -34,10 +34,10 @@ pub struct Filter {
 
 impl Filter {
     /// `now` is in milliseconds since 1970, for terms such as `since:2h`.
-    pub fn parse(text: &str, now: i64) -> Result<Self, Mistake> {
+    pub fn parse(text: &str, now: i64) -> Result<Self, ParseError> {
         let mut terms = Vec::new();
         for word in split(text)? {
-            let mistake = |offset: usize, message: String| Mistake::at_byte(text, word.start + offset, message);
+            let error = |offset: usize, message: String| ParseError::at_byte(text, word.start + offset, message);
             let negated = text[word.start..].starts_with('-') && word.text.len() > 1;
             let body = &word.text[usize::from(negated)..];
             let keyed = body.split_once(':').filter(|_| !text[word.start + usize::from(negated)..].starts_with('"'));
@@ -45,10 +45,10 @@ impl Filter {
                 Some((key, "")) if KEYS.contains(&&*key) => continue,
                 Some((key, value)) if let Some(key) = KEYS.iter().find(|known| **known == key) => {
                     keyed_test(key, value, now)
-                        .map_err(|message| mistake(usize::from(negated) + key.len() + 1, message))?
+                        .map_err(|message| error(usize::from(negated) + key.len() + 1, message))?
                 }
                 Some((key, _)) if KEYS.iter().any(|known| strsim::damerau_levenshtein(known, &key) == 1) => {
-                    return Err(mistake(
+                    return Err(error(
                         0,
                         format!(
                             "`{key}:` is not a filter.{} Quote it to search for the text",
@@ -60,7 +60,7 @@ impl Filter {
                     RegexBuilder::new(&regex::escape(body))
                         .case_insensitive(true)
                         .build()
-                        .map_err(|_| mistake(0, "this text is too long".into()))?,
+                        .map_err(|_| error(0, "this text is too long".into()))?,
                 ),
             };
             terms.push((negated, test));
@@ -95,7 +95,7 @@ struct Word {
 }
 
 /// Splits at spaces outside double quotes. In quotes, a backslash takes the next character as it is.
-fn split(text: &str) -> Result<Vec<Word>, Mistake> {
+fn split(text: &str) -> Result<Vec<Word>, ParseError> {
     let (mut words, mut quote, mut in_word) = (Vec::<Word>::new(), None, false);
     let mut characters = text.char_indices();
     while let Some((at, character)) = characters.next() {
@@ -116,7 +116,7 @@ fn split(text: &str) -> Result<Vec<Word>, Mistake> {
         };
         words.last_mut().into_iter().for_each(|word| word.text.extend(literal));
     }
-    quote.map_or(Ok(words), |at| Err(Mistake::at_byte(text, at, "this quote is not closed")))
+    quote.map_or(Ok(words), |at| Err(ParseError::at_byte(text, at, "this quote is not closed")))
 }
 
 /// A term that [`Filter::parse`] reads back as exactly this value.

@@ -39,7 +39,7 @@ const REPORTED: &[Field] = &[
 
 /// What a query can reach besides.
 const QUERIED: &[Field] = &[
-    ("arguments", |row, out| out.json_or_string(row.verdict().judged(&row.text()))),
+    ("arguments", |row, out| out.json_or_string(row.verdict().validated_part(&row.text()))),
     ("parameters", |row, out| out.display(row.schema().map_or(&serde_json::Value::Null, |schema| schema.document()))),
     ("output", |row, out| match row.reply() {
         Some(reply) => out.json_or_string(&reply.text),
@@ -158,7 +158,7 @@ fn passing_keys(row: RowView, out: &mut Writer) {
     // A failure of the whole that is not about one key, such as a union's, vouches for none.
     let is_vouched = was_validated && !verdict.failures.iter().any(|failure| failure.path.is_empty());
     out.text.push('[');
-    if let (true, Ok(value)) = (is_vouched, out.tape.parse(verdict.judged(&text))) {
+    if let (true, Ok(value)) = (is_vouched, out.tape.parse(verdict.validated_part(&text))) {
         for (index, key) in value.members().map(|(key, _)| key.str()).filter(|key| !failed.contains(key)).enumerate() {
             out.text.push_str(if index == 0 { "" } else { "," });
             quote_into(&key, &mut out.text);

@@ -19,20 +19,20 @@ pub struct Lexed;
 const QUOTED_BYTES: usize = 1024;
 
 thread_local! {
-    static FUEL: Cell<u64> = const { Cell::new(u64::MAX) };
+    static STEPS_LEFT: Cell<u64> = const { Cell::new(u64::MAX) };
 }
 
 /// Runs a validation, and gives `None` if it took far more steps than the value has parts, as
-/// nested unions can. Once the fuel is gone no node looks like a container, so the validator unwinds.
-pub fn with_fuel<T>(value: Node, validate: impl FnOnce() -> T) -> Option<T> {
-    FUEL.set(200_000 + 200 * value.descendants().len() as u64);
+/// nested unions can. Past the limit no node looks like a container, so the validator unwinds.
+pub fn with_step_limit<T>(value: Node, validate: impl FnOnce() -> T) -> Option<T> {
+    STEPS_LEFT.set(200_000 + 200 * value.descendants().len() as u64);
     let outcome = validate();
-    (FUEL.replace(u64::MAX) > 0).then_some(outcome)
+    (STEPS_LEFT.replace(u64::MAX) > 0).then_some(outcome)
 }
 
 #[inline]
-fn burn() -> bool {
-    FUEL.replace(FUEL.get().saturating_sub(1)) > 0
+fn take_step() -> bool {
+    STEPS_LEFT.replace(STEPS_LEFT.get().saturating_sub(1)) > 0
 }
 
 impl Json for Lexed {
@@ -63,12 +63,12 @@ impl<'a> json::Node<'a, Lexed> for Node<'a> {
 
     #[inline]
     fn as_object(&self) -> Option<Self> {
-        (self.is_object() && burn()).then_some(*self)
+        (self.is_object() && take_step()).then_some(*self)
     }
 
     #[inline]
     fn as_array(&self) -> Option<Self> {
-        (self.is_array() && burn()).then_some(*self)
+        (self.is_array() && take_step()).then_some(*self)
     }
 
     #[inline]

@@ -5,11 +5,11 @@ use std::sync::LazyLock;
 use serde_json::Value;
 
 use super::rules::keywords;
-use super::{Schema, Shape, Sub};
+use super::{Schema, SchemaGraph, Subschema};
 use crate::json::{Node, pointer};
-use crate::text::{did_you_mean, words};
+use crate::text::{counted, did_you_mean, words};
 
-/// How to tell that a value used a gap.
+/// How to tell that a value relied on the loose rule.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Usage {
     UndeclaredKey,
@@ -19,28 +19,39 @@ pub enum Usage {
 }
 
 #[derive(Clone, Debug)]
-pub struct Gap {
+pub struct LintFinding {
     pub rule: &'static str,
     /// Where it is in the schema.
     pub path: String,
     pub message: String,
     pub fix: String,
-    /// The subschema whose values can use it.
+    /// The subschema that the finding is about.
     pub sub: usize,
     pub usage: Usage,
 }
 
-impl Gap {
-    /// A gap that every call goes through.
+impl LintFinding {
+    /// A finding that concerns every call.
     pub fn overall(rule: &'static str, path: &str, message: String, fix: &str) -> Self {
         Self { rule, path: path.into(), message, fix: fix.into(), sub: 0, usage: Usage::AnyValue }
     }
 
-    pub fn is_used_by(&self, shape: &Shape, group: &[usize], value: Node) -> bool {
+    /// What `count` calls did that this finding is about, as in "5 calls left this field out".
+    pub fn describe_calls(&self, count: usize) -> String {
+        let action = match self.usage {
+            Usage::UndeclaredKey => "sent an undeclared key here",
+            Usage::Omits(_) => "left this field out",
+            Usage::Sends(_) => "sent this field",
+            Usage::AnyValue => "used this part of the schema",
+        };
+        format!("{} {action}", counted(count, "call"))
+    }
+
+    pub fn is_used_by(&self, graph: &SchemaGraph, group: &[usize], value: Node) -> bool {
         group.contains(&self.sub)
             && match &self.usage {
-                Usage::UndeclaredKey if shape.subs[self.sub].properties.is_none() => value.members().next().is_some(),
-                Usage::UndeclaredKey => shape.undeclared(group, value).next().is_some(),
+                Usage::UndeclaredKey if graph.subs[self.sub].properties.is_none() => value.members().next().is_some(),
+                Usage::UndeclaredKey => graph.undeclared(group, value).next().is_some(),
                 Usage::Omits(key) => value.is_object() && !value.get(key).exists(),
                 Usage::Sends(key) => value.get(key).is_set(),
                 Usage::AnyValue => true,
@@ -49,16 +60,16 @@ impl Gap {
 }
 
 /// One subschema, with all that a rule may ask of it.
-struct Site<'a> {
+struct LintContext<'a> {
     schema: &'a Schema,
     index: usize,
-    sub: &'a Sub,
+    sub: &'a Subschema,
     value: &'a Value,
     /// It and the subschemas that hold whenever it does.
-    company: Vec<&'a Sub>,
+    applicable_schemas: Vec<&'a Subschema>,
 }
 
-type Rule = fn(&Site) -> Vec<Gap>;
+type Rule = fn(&LintContext) -> Vec<LintFinding>;
 
 const RULES: &[Rule] =
     &[open_object, optional_field, loose_string, required_undeclared, unknown_keyword, unknown_format, dangling_ref];
@@ -77,27 +88,33 @@ pub const NAMES: &[&str] = &[
     "card-only",
 ];
 
-pub fn gaps(schema: &Schema) -> Vec<Gap> {
-    let shape = schema.shape();
-    let mut holders = vec![Vec::new(); shape.subs.len()];
-    for (index, sub) in shape.subs.iter().enumerate() {
+pub fn findings(schema: &Schema) -> Vec<LintFinding> {
+    let graph = schema.graph();
+    let mut holders = vec![Vec::new(); graph.subs.len()];
+    for (index, sub) in graph.subs.iter().enumerate() {
         sub.same.iter().chain(&sub.branches).for_each(|held| holders[*held].push(index));
     }
-    let mut gaps = Vec::new();
-    for (index, sub) in shape.subs.iter().enumerate() {
-        let around = Shape::closure(index, |sub| holders[sub].iter().copied());
-        let company =
-            around.into_iter().flat_map(|sub| Shape::closure(sub, |sub| shape.subs[sub].same.iter().copied()));
+    let mut findings = Vec::new();
+    for (index, sub) in graph.subs.iter().enumerate() {
+        let around = SchemaGraph::closure(index, |sub| holders[sub].iter().copied());
+        let applicable_schemas =
+            around.into_iter().flat_map(|sub| SchemaGraph::closure(sub, |sub| graph.subs[sub].same.iter().copied()));
         let value = schema.document().pointer(&sub.pointer).unwrap_or(&Value::Null);
-        let site = Site { schema, index, sub, value, company: company.map(|sub| &shape.subs[sub]).collect() };
-        gaps.extend(RULES.iter().flat_map(|rule| rule(&site)));
+        let context = LintContext {
+            schema,
+            index,
+            sub,
+            value,
+            applicable_schemas: applicable_schemas.map(|sub| &graph.subs[sub]).collect(),
+        };
+        findings.extend(RULES.iter().flat_map(|rule| rule(&context)));
     }
-    invalid_schema(schema, &gaps).into_iter().chain(gaps).collect()
+    invalid_schema(schema, &findings).into_iter().chain(findings).collect()
 }
 
-impl Site<'_> {
-    fn gap(&self, rule: &'static str, path: String, usage: Usage, message: String, fix: String) -> Gap {
-        Gap { rule, path, message, fix, sub: self.index, usage }
+impl LintContext<'_> {
+    fn finding(&self, rule: &'static str, path: String, usage: Usage, message: String, fix: String) -> LintFinding {
+        LintFinding { rule, path, message, fix, sub: self.index, usage }
     }
 
     fn keyword(&self, keyword: &str) -> String {
@@ -108,9 +125,9 @@ impl Site<'_> {
         self.sub.properties.iter().flatten().filter(|_| !self.sub.is_test)
     }
 
-    fn group(&self, sub: usize) -> impl Iterator<Item = &Sub> + Clone {
-        let shape = self.schema.shape();
-        shape.group(sub).iter().map(|sub| &shape.subs[*sub])
+    fn group(&self, sub: usize) -> impl Iterator<Item = &Subschema> + Clone {
+        let graph = self.schema.graph();
+        graph.group(sub).iter().map(|sub| &graph.subs[*sub])
     }
 }
 
@@ -118,72 +135,79 @@ fn has_type(schema: &Value, name: &str) -> bool {
     schema["type"] == name || schema["type"].as_array().is_some_and(|types| types.iter().any(|each| each == name))
 }
 
-fn open_object(site: &Site) -> Vec<Gap> {
-    let shape = site.schema.shape();
-    let is_shut = |sub: &Sub| sub.closed || sub.rules_other_keys;
-    let every_branch_is_shut =
-        !site.sub.branches.is_empty() && site.sub.branches.iter().all(|branch| site.group(*branch).any(is_shut));
+fn open_object(context: &LintContext) -> Vec<LintFinding> {
+    let graph = context.schema.graph();
+    let is_shut = |sub: &Subschema| sub.closed || sub.rules_other_keys;
+    let every_branch_is_shut = !context.sub.branches.is_empty()
+        && context.sub.branches.iter().all(|branch| context.group(*branch).any(is_shut));
     // An object that only hands over to others is reported at those.
-    let defers = site.sub.properties.is_none()
-        && site.group(site.index).chain(site.company.iter().copied()).any(|sub| sub.properties.is_some());
-    let is_object = site.sub.properties.is_some()
-        || has_type(site.value, "object")
-        || (site.index == 0 && shape.group(0).len() == 1 && site.value["type"].is_null());
-    let is_listed = !site.value["enum"].is_null() || !site.value["const"].is_null();
+    let defers = context.sub.properties.is_none()
+        && context
+            .group(context.index)
+            .chain(context.applicable_schemas.iter().copied())
+            .any(|sub| sub.properties.is_some());
+    let is_object = context.sub.properties.is_some()
+        || has_type(context.value, "object")
+        || (context.index == 0 && graph.group(0).len() == 1 && context.value["type"].is_null());
+    let is_listed = !context.value["enum"].is_null() || !context.value["const"].is_null();
     if !is_object
         || is_listed
-        || site.sub.is_test
+        || context.sub.is_test
         || defers
         || every_branch_is_shut
-        || site.company.iter().any(|sub| is_shut(sub))
+        || context.applicable_schemas.iter().any(|sub| is_shut(sub))
     {
         return Vec::new();
     }
-    let keyword =
-        if site.company.iter().filter(|sub| sub.properties.is_some()).any(|sub| sub.pointer != site.sub.pointer) {
-            "unevaluatedProperties"
-        } else {
-            "additionalProperties"
-        };
+    let keyword = if context
+        .applicable_schemas
+        .iter()
+        .filter(|sub| sub.properties.is_some())
+        .any(|sub| sub.pointer != context.sub.pointer)
+    {
+        "unevaluatedProperties"
+    } else {
+        "additionalProperties"
+    };
     let message = "the object accepts keys that it does not declare".into();
-    vec![site.gap(
+    vec![context.finding(
         "open-object",
-        site.sub.pointer.clone(),
+        context.sub.pointer.clone(),
         Usage::UndeclaredKey,
         message,
         format!("add \"{keyword}\": false"),
     )]
 }
 
-fn optional_field(site: &Site) -> Vec<Gap> {
-    let shape = site.schema.shape();
+fn optional_field(context: &LintContext) -> Vec<LintFinding> {
+    let graph = context.schema.graph();
     let is_optional = |(name, sub): &&(String, usize)| {
-        !site.company.iter().any(|sub| sub.required.contains(name))
-            && site.schema.document().pointer(&shape.subs[*sub].pointer) != Some(&Value::Bool(false))
+        !context.applicable_schemas.iter().any(|sub| sub.required.contains(name))
+            && context.schema.document().pointer(&graph.subs[*sub].pointer) != Some(&Value::Bool(false))
     };
-    let gap = |(name, sub): &(String, usize)| {
+    let finding = |(name, sub): &(String, usize)| {
         let fix = format!("add \"{name}\" to \"required\", and allow null if it may be empty");
-        site.gap(
+        context.finding(
             "optional-field",
-            shape.subs[*sub].pointer.clone(),
+            graph.subs[*sub].pointer.clone(),
             Usage::Omits(name.clone()),
             format!("`{name}` may be left out"),
             fix,
         )
     };
-    site.properties().filter(is_optional).map(gap).collect()
+    context.properties().filter(is_optional).map(finding).collect()
 }
 
-fn loose_string(site: &Site) -> Vec<Gap> {
-    let gap = |(name, sub): &(String, usize)| {
-        let document = site.schema.document();
-        let mut parts: Vec<&Value> = site.group(*sub).filter_map(|sub| document.pointer(&sub.pointer)).collect();
+fn loose_string(context: &LintContext) -> Vec<LintFinding> {
+    let finding = |(name, sub): &(String, usize)| {
+        let document = context.schema.document();
+        let mut parts: Vec<&Value> = context.group(*sub).filter_map(|sub| document.pointer(&sub.pointer)).collect();
         let words = words(name);
         let (what, fix) = match words.last()?.as_str() {
             "id" | "uuid" | "guid" | "sku" => ("an ID with no pattern or format", "add a \"pattern\" or a \"format\""),
             "ids" => {
-                let items = site.group(*sub).find_map(|list| list.items.first())?;
-                parts = site.group(*items).filter_map(|sub| document.pointer(&sub.pointer)).collect();
+                let items = context.group(*sub).find_map(|list| list.items.first())?;
+                parts = context.group(*items).filter_map(|sub| document.pointer(&sub.pointer)).collect();
                 ("a list of IDs with no pattern or format", "add a \"pattern\" or a \"format\" to its items")
             }
             "status" | "state" if words.len() > 1 || name != "state" => {
@@ -196,82 +220,88 @@ fn loose_string(site: &Site) -> Vec<Gap> {
         };
         let is_bound =
             |part: &&Value| ["pattern", "format", "enum", "const"].iter().any(|keyword| !part[keyword].is_null());
-        let path = site.schema.shape().subs[*sub].pointer.clone();
+        let path = context.schema.graph().subs[*sub].pointer.clone();
         (parts.iter().any(|part| has_type(part, "string")) && !parts.iter().any(is_bound)).then(|| {
-            site.gap("loose-string", path, Usage::Sends(name.clone()), format!("`{name}` is {what}"), fix.into())
+            context.finding("loose-string", path, Usage::Sends(name.clone()), format!("`{name}` is {what}"), fix.into())
         })
     };
-    site.properties().filter_map(gap).collect()
+    context.properties().filter_map(finding).collect()
 }
 
-fn required_undeclared(site: &Site) -> Vec<Gap> {
-    let subs = || site.company.iter().copied().chain(site.group(site.index));
-    let declared = || subs().flat_map(Sub::keys);
-    let gap = |(place, name): (usize, &String)| {
+fn required_undeclared(context: &LintContext) -> Vec<LintFinding> {
+    let subs = || context.applicable_schemas.iter().copied().chain(context.group(context.index));
+    let declared = || subs().flat_map(Subschema::keys);
+    let finding = |(place, name): (usize, &String)| {
         let message = format!("`{name}` is required, and \"properties\" does not describe it");
         let fix =
             format!("describe it in \"properties\", or drop it from \"required\".{}", did_you_mean(name, declared()));
-        site.gap(
+        context.finding(
             "required-undeclared",
-            format!("{}/{place}", site.keyword("required")),
+            format!("{}/{place}", context.keyword("required")),
             Usage::Sends(name.clone()),
             message,
             fix.trim_end_matches('.').into(),
         )
     };
     let is_undeclared = |name: &str| {
-        !site.sub.is_test && !subs().any(|sub| sub.rules_other_keys) && !declared().any(|known| known == name)
+        !context.sub.is_test && !subs().any(|sub| sub.rules_other_keys) && !declared().any(|known| known == name)
     };
-    site.sub.required.iter().enumerate().filter(|(_, name)| is_undeclared(name)).map(gap).collect()
+    context.sub.required.iter().enumerate().filter(|(_, name)| is_undeclared(name)).map(finding).collect()
 }
 
-fn unknown_keyword(site: &Site) -> Vec<Gap> {
+fn unknown_keyword(context: &LintContext) -> Vec<LintFinding> {
     let is_unknown = |keyword: &&String| !keywords().any(|known| known == *keyword) && !keyword.starts_with("x-");
-    let gap = |keyword: &String| {
+    let finding = |keyword: &String| {
         let fix = match did_you_mean(keyword, keywords()).trim_start() {
             _ if keyword == "nullable" => "add \"null\" to its \"type\" instead".into(),
             "" => "remove it, or start it with x-".into(),
             suggestion => suggestion.replacen('D', "d", 1),
         };
         let message = format!("`{keyword}` is not a JSON Schema keyword, so it checks nothing");
-        site.gap("unknown-keyword", site.keyword(keyword), Usage::AnyValue, message, fix)
+        context.finding("unknown-keyword", context.keyword(keyword), Usage::AnyValue, message, fix)
     };
-    site.value.as_object().into_iter().flat_map(|keywords| keywords.keys()).filter(is_unknown).map(gap).collect()
+    context.value.as_object().into_iter().flat_map(|keywords| keywords.keys()).filter(is_unknown).map(finding).collect()
 }
 
-fn unknown_format(site: &Site) -> Vec<Gap> {
+fn unknown_format(context: &LintContext) -> Vec<LintFinding> {
     static OPTIONS: LazyLock<jsonschema::ValidationOptions> = LazyLock::new(jsonschema::options);
-    let draft = jsonschema::Draft::default().detect(site.schema.document());
-    let unknown = site.value["format"].as_str().filter(|format| !OPTIONS.is_known_format(draft, format));
-    let gap = |format: &str| {
+    let draft = jsonschema::Draft::default().detect(context.schema.document());
+    let unknown = context.value["format"].as_str().filter(|format| !OPTIONS.is_known_format(draft, format));
+    let finding = |format: &str| {
         let fix = format!("use a known format or a \"pattern\".{}", did_you_mean(format, OPTIONS.known_formats(draft)));
         let message = format!("\"{format}\" is not a known format, so it checks nothing");
-        site.gap("unknown-format", site.keyword("format"), Usage::AnyValue, message, fix.trim_end_matches('.').into())
+        context.finding(
+            "unknown-format",
+            context.keyword("format"),
+            Usage::AnyValue,
+            message,
+            fix.trim_end_matches('.').into(),
+        )
     };
-    unknown.map(gap).into_iter().collect()
+    unknown.map(finding).into_iter().collect()
 }
 
-fn dangling_ref(site: &Site) -> Vec<Gap> {
-    let gap = || {
-        let message = format!("{} leads nowhere, so no call can be checked", site.value["$ref"]);
-        Gap::overall(
+fn dangling_ref(context: &LintContext) -> Vec<LintFinding> {
+    let finding = || {
+        let message = format!("{} leads nowhere, so no call can be checked", context.value["$ref"]);
+        LintFinding::overall(
             "dangling-ref",
-            &site.keyword("$ref"),
+            &context.keyword("$ref"),
             message,
             "define the target under \"$defs\", or correct the reference",
         )
     };
-    site.sub.dangling.then(gap).into_iter().collect()
+    context.sub.dangling.then(finding).into_iter().collect()
 }
 
-fn invalid_schema(schema: &Schema, others: &[Gap]) -> Option<Gap> {
-    let unusable = schema.validator(true).err()?;
-    let is_told = unusable.why.starts_with("a $ref") && others.iter().any(|gap| gap.rule == "dangling-ref");
+fn invalid_schema(schema: &Schema, others: &[LintFinding]) -> Option<LintFinding> {
+    let error = schema.validator(true).err()?;
+    let is_told = error.why.starts_with("a $ref") && others.iter().any(|finding| finding.rule == "dangling-ref");
     (!is_told).then(|| {
-        Gap::overall(
+        LintFinding::overall(
             "invalid-schema",
-            &unusable.path,
-            unusable.why.clone(),
+            &error.path,
+            error.why.clone(),
             "correct it: until then every call is unchecked",
         )
     })

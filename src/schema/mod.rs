@@ -1,10 +1,10 @@
 //! JSON Schemas: interned, compiled once, navigated, compared and linted. It knows nothing of logs.
 
 mod files;
+mod graph;
 mod instance;
 pub mod lint;
 mod rules;
-mod shape;
 mod table;
 
 use std::path::{Path, PathBuf};
@@ -17,9 +17,9 @@ use parking_lot::Mutex;
 use serde_json::Value;
 
 pub use files::{read_value, text_of};
-pub use instance::{Lexed, with_fuel};
+pub use graph::{SchemaGraph, Subschema};
+pub use instance::{Lexed, with_step_limit};
 pub use rules::{has_rule, keywords, misspelt_keyword};
-pub use shape::{Shape, Sub};
 pub use table::{Role, Table, Tool, tool_key};
 
 use crate::json::{Node, pointer};
@@ -39,14 +39,14 @@ pub struct Schema {
     retriever: Option<Retriever>,
     /// Equal for schemas that differ only in annotations and key order.
     pub rules: u64,
-    shape: OnceLock<Shape>,
+    graph: OnceLock<SchemaGraph>,
     /// Without and with `format` asserted.
-    validators: [OnceLock<Result<Validator, Unusable>>; 2],
+    validators: [OnceLock<Result<Validator, SchemaError>>; 2],
 }
 
-/// Why a schema cannot judge anything.
+/// Why a schema cannot validate anything.
 #[derive(Clone, Debug)]
-pub struct Unusable {
+pub struct SchemaError {
     pub path: String,
     pub why: String,
 }
@@ -79,7 +79,7 @@ impl Schema {
             bundle: None,
             retriever: None,
             rules,
-            shape: OnceLock::new(),
+            graph: OnceLock::new(),
             validators: Default::default(),
         }
     }
@@ -98,9 +98,10 @@ impl Schema {
         self.retriever.iter().flat_map(Retriever::files).collect()
     }
 
-    pub fn shape(&self) -> &Shape {
-        self.shape
-            .get_or_init(|| Shape::new(self.document(), self.retriever.iter().flat_map(Retriever::addresses).collect()))
+    pub fn graph(&self) -> &SchemaGraph {
+        self.graph.get_or_init(|| {
+            SchemaGraph::new(self.document(), self.retriever.iter().flat_map(Retriever::addresses).collect())
+        })
     }
 
     /// The path of the first rule in which it differs from another. Many rows ask the same, so it is remembered.
@@ -110,7 +111,7 @@ impl Schema {
         KNOWN.lock().entry((self.rules, other.rules)).or_insert_with(find).clone()
     }
 
-    pub fn validator(&self, formats: bool) -> Result<&Validator, &Unusable> {
+    pub fn validator(&self, formats: bool) -> Result<&Validator, &SchemaError> {
         self.validators[usize::from(formats)].get_or_init(|| self.compile(formats)).as_ref()
     }
 
@@ -123,9 +124,9 @@ impl Schema {
         }
     }
 
-    fn compile(&self, formats: bool) -> Result<Validator, Unusable> {
-        if let Some(unusable) = self.shape().runaway() {
-            return Err(unusable);
+    fn compile(&self, formats: bool) -> Result<Validator, SchemaError> {
+        if let Some(error) = self.graph().runaway() {
+            return Err(error);
         }
         self.options().should_validate_formats(formats).build(&self.value).map_err(|error| {
             let path = error.instance_path().to_string();
@@ -146,7 +147,7 @@ impl Schema {
                 }
                 _ => format!("the schema is invalid at {}: {}", pointer::shown(&path), clip(&said, 200)),
             };
-            Unusable { path, why }
+            SchemaError { path, why }
         })
     }
 }

@@ -108,10 +108,10 @@ pub fn misspelt_keyword(schema: &Value) -> Option<(&str, &'static str)> {
 }
 
 /// The schema with its rules alone, and all that has no order sorted.
-fn essence(schema: &Value) -> Value {
+fn canonicalize(schema: &Value) -> Value {
     let keywords = match schema {
         Value::Object(keywords) => keywords,
-        Value::Array(schemas) => return schemas.iter().map(essence).collect(),
+        Value::Array(schemas) => return schemas.iter().map(canonicalize).collect(),
         Value::Bool(true) => return Value::Object(Map::new()),
         other => return other.clone(),
     };
@@ -119,9 +119,9 @@ fn essence(schema: &Value) -> Value {
     for (keyword, value) in keywords.iter().filter(|(keyword, _)| is_rule(keyword)) {
         let mut value = match value {
             Value::Object(named) if MAP_SCHEMAS.contains(&keyword.as_str()) => {
-                named.iter().map(|(name, sub)| (name.clone(), essence(sub))).collect()
+                named.iter().map(|(name, sub)| (name.clone(), canonicalize(sub))).collect()
             }
-            _ if HOLD_SCHEMAS.contains(&keyword.as_str()) => essence(value),
+            _ if HOLD_SCHEMAS.contains(&keyword.as_str()) => canonicalize(value),
             Value::String(_) if keyword == "type" => Value::Array(vec![value.clone()]),
             _ => with_floats(value),
         };
@@ -155,7 +155,7 @@ fn with_floats(value: &Value) -> Value {
 }
 
 pub(super) fn digest(schema: &Value) -> u64 {
-    hash(essence(schema).to_string())
+    hash(canonicalize(schema).to_string())
 }
 
 /// The path of the first rule in which two schemas differ.
@@ -169,5 +169,5 @@ pub(super) fn first_difference(a: &Value, b: &Value) -> Option<String> {
             _ => Some(path),
         }
     }
-    descend(&essence(a), &essence(b), String::new())
+    descend(&canonicalize(a), &canonicalize(b), String::new())
 }

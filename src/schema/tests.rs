@@ -12,8 +12,11 @@ fn closed(properties: Value) -> Value {
     json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false})
 }
 
-fn gaps(value: Value) -> Vec<String> {
-    lint::gaps(schema(value)).iter().map(|gap| format!("{} {}", gap.rule, gap.path).trim().into()).collect()
+fn findings(value: Value) -> Vec<String> {
+    lint::findings(schema(value))
+        .iter()
+        .map(|finding| format!("{} {}", finding.rule, finding.path).trim().into())
+        .collect()
 }
 
 #[test]
@@ -33,7 +36,7 @@ fn a_ref_loop_is_unusable_and_recursion_is_not() {
 }
 
 #[test]
-fn a_tight_schema_has_no_gaps() {
+fn a_tight_schema_has_no_findings() {
     let mut tight = closed(json!({
         "order_id": {"anyOf": [{"$ref": "#/$defs/id"}, {"type": "null"}]},
         "status": {"type": "string", "enum": ["a"]},
@@ -42,26 +45,26 @@ fn a_tight_schema_has_no_gaps() {
         "paid": {"type": "string", "format": "date", "x-unit": "day"},
     }));
     tight["$defs"] = json!({"id": {"type": "string", "pattern": "^A"}});
-    assert_eq!(gaps(tight), [""; 0]);
+    assert_eq!(findings(tight), [""; 0]);
 }
 
 #[test]
 fn each_rule_fires_where_it_should() {
     let string = json!({"type": "string"});
-    assert_eq!(gaps(json!({"properties": {"a": {}}})), ["open-object", "optional-field /properties/a"]);
+    assert_eq!(findings(json!({"properties": {"a": {}}})), ["open-object", "optional-field /properties/a"]);
     let loose =
         closed(json!({"userId": string, "status": string, "price": string, "ids": {"items": string}, "valid": string}));
     assert_eq!(
-        gaps(loose),
+        findings(loose),
         ["userId", "status", "price", "ids"].map(|name| format!("loose-string /properties/{name}"))
     );
     assert_eq!(
-        gaps(json!({"properties": {}, "required": ["a"], "additionalProperties": false})),
+        findings(json!({"properties": {}, "required": ["a"], "additionalProperties": false})),
         ["required-undeclared /required/0"]
     );
-    assert_eq!(gaps(closed(json!({"a": {"maxLenght": 3}}))), ["unknown-keyword /properties/a/maxLenght"]);
-    assert_eq!(gaps(closed(json!({"a": {"format": "datetime"}}))), ["unknown-format /properties/a/format"]);
-    assert_eq!(gaps(closed(json!({"a": {"type": "strng"}}))), ["invalid-schema /properties/a/type"]);
-    assert_eq!(gaps(closed(json!({"a": {"$ref": "#/$defs/gone"}}))), ["dangling-ref /properties/a/$ref"]);
-    assert_eq!(lint::gaps(schema(closed(json!({"a": {"maxLenght": 3}}))))[0].fix, "did you mean `maxLength`?");
+    assert_eq!(findings(closed(json!({"a": {"maxLenght": 3}}))), ["unknown-keyword /properties/a/maxLenght"]);
+    assert_eq!(findings(closed(json!({"a": {"format": "datetime"}}))), ["unknown-format /properties/a/format"]);
+    assert_eq!(findings(closed(json!({"a": {"type": "strng"}}))), ["invalid-schema /properties/a/type"]);
+    assert_eq!(findings(closed(json!({"a": {"$ref": "#/$defs/gone"}}))), ["dangling-ref /properties/a/$ref"]);
+    assert_eq!(lint::findings(schema(closed(json!({"a": {"maxLenght": 3}}))))[0].fix, "did you mean `maxLength`?");
 }

@@ -2,7 +2,7 @@
 
 use super::{Flags, NONE, RowView, Status};
 use crate::formats::event::Outcome;
-use crate::gate::{Gate, Oddities};
+use crate::gate::{Gate, ValueWarnings};
 use crate::json::pointer;
 use crate::schema::{Role, Schema, tool_key};
 use crate::text::{clip, listed};
@@ -57,8 +57,8 @@ impl RowView<'_> {
     }
 }
 
-fn oddities(row: RowView<'_>) -> Option<&Oddities> {
-    row.verdict().oddities.as_deref()
+fn value_warnings(row: RowView<'_>) -> Option<&ValueWarnings> {
+    row.verdict().value_warnings.as_deref()
 }
 
 fn where_they_differ(a: &Schema, b: &Schema) -> String {
@@ -165,23 +165,23 @@ fn subagent_function(row: RowView) -> Option<String> {
 }
 
 fn undeclared_key(row: RowView) -> Option<String> {
-    let keys = Some(&oddities(row)?.undeclared_keys).filter(|keys| !keys.is_empty())?;
+    let keys = Some(&value_warnings(row)?.undeclared_keys).filter(|keys| !keys.is_empty())?;
     let (verb, them) = if keys.len() == 1 { ("passes", "it") } else { ("pass", "them") };
     Some(format!("{} {verb} only because the object is open: the schema does not declare {them}", listed(keys, "and")))
 }
 
 fn unsafe_integer(row: RowView) -> Option<String> {
-    let (path, digits) = oddities(row)?.unsafe_integer.as_ref()?;
+    let (path, digits) = value_warnings(row)?.unsafe_integer.as_ref()?;
     Some(format!("{} is {digits}, beyond 2^53, which a JavaScript host rounds", pointer::shown(path)))
 }
 
 fn markup_in_value(row: RowView) -> Option<String> {
-    let (path, markup) = oddities(row)?.markup.as_ref()?;
+    let (path, markup) = value_warnings(row)?.markup.as_ref()?;
     Some(format!("{} holds the tool-call markup {markup}, so it probably swallowed a parameter", pointer::shown(path)))
 }
 
 fn call_in_text(row: RowView) -> Option<String> {
-    let call = oddities(row)?.call_in_text.as_ref()?;
+    let call = value_warnings(row)?.call_in_text.as_ref()?;
     let key = tool_key(Role::Function, "", &call.tool);
     let check = row.store.check_by_key.get(&key).map(|check| &row.store.checks[*check as usize]);
     let is_a_tool = check.is_some()

@@ -7,9 +7,9 @@ use hashbrown::HashMap;
 
 use super::Store;
 use super::row::{Explanation, Flags};
-use crate::gate::{self, Gate, Standard, Subject, Verdict};
-use crate::given::Given;
+use crate::gate::{self, Expectation, Gate, Instance, Verdict};
 use crate::json::Tape;
+use crate::overrides::SchemaOverrides;
 use crate::schema::{Role, Schema, Tool};
 use crate::text::hash;
 
@@ -83,22 +83,22 @@ impl Docket {
             return;
         }
         for case in self.cases.iter_mut().filter(|case| !case.flags.contains(Flags::FREE_TEXT)) {
-            let subject = Subject {
+            let instance = Instance {
                 text: &self.text[case.text.clone()],
                 role: case.role,
                 may_be_wrapped: case.role == Role::Card && case.logged.is_none(),
                 cut_off: case.flags.contains(Flags::CUT_OFF),
                 formats: self.formats,
             };
-            let standard = match (case.given.or(case.logged), &case.unknown) {
-                (Some(schema), _) => Standard::Schema(schema),
-                (None, Some(unknown)) => Standard::UnknownTool { name: &unknown.0, known: &unknown.1 },
-                (None, None) => Standard::Nothing,
+            let expectation = match (case.given.or(case.logged), &case.unknown) {
+                (Some(schema), _) => Expectation::Schema(schema),
+                (None, Some(unknown)) => Expectation::UnknownTool { name: &unknown.0, known: &unknown.1 },
+                (None, None) => Expectation::Nothing,
             };
-            let mut verdict = gate::judge(subject, standard, &mut self.tape);
+            let mut verdict = gate::validate(instance, expectation, &mut self.tape);
             if let (Gate::Fail, Some(given), Some(logged)) = (verdict.gate, case.given, case.logged) {
                 case.is_lawful = given.rules != logged.rules
-                    && gate::judge(subject, Standard::Schema(logged), &mut self.tape).gate != Gate::Fail;
+                    && gate::validate(instance, Expectation::Schema(logged), &mut self.tape).gate != Gate::Fail;
             }
             case.gate = verdict.gate;
             case.repair = verdict.repair.take();
@@ -203,7 +203,7 @@ impl Store {
     }
 
     /// Takes new schemas from the command line's files. The rows that they affect are queued bit by bit.
-    pub fn replace_given(&mut self, given: Arc<Given>) {
+    pub fn replace_given(&mut self, given: Arc<SchemaOverrides>) {
         let (mut changed, mut rows) = (vec![false; self.checks.len()], 0);
         for (check, changed) in self.checks.iter_mut().zip(&mut changed) {
             let schema = given.schema_for(check.role, &check.qualifier, &check.name);

@@ -24,7 +24,7 @@ pub use row::{Flags, RecordRef, Status};
 pub use view::{Reply, RowView};
 
 use crate::formats::event::Tally;
-use crate::given::Given;
+use crate::overrides::SchemaOverrides;
 use crate::schema::{Role, Schema, Table};
 use row::{Row, Rows};
 use spool::{Spool, Text};
@@ -86,7 +86,7 @@ pub struct Store {
     spool: Spool,
     pub sources: Vec<Source>,
     pub checks: Vec<Check>,
-    pub given: Arc<Given>,
+    pub given: Arc<SchemaOverrides>,
     /// Every distinct table, and every distinct card's schema with the table beside it.
     pub declarations: Vec<Declaration>,
     pub cards: Vec<(&'static Schema, Option<&'static Table>)>,
@@ -115,7 +115,7 @@ pub struct Retention {
 }
 
 impl Store {
-    pub fn new(given: Arc<Given>, retention: Retention) -> Self {
+    pub fn new(given: Arc<SchemaOverrides>, retention: Retention) -> Self {
         Self {
             rows: Rows::default(),
             spool: Spool::new(retention.memory),

@@ -154,7 +154,7 @@ impl<'a> RowView<'a> {
 
     /// The part of [`Self::text`] that was judged, if it is JSON.
     pub fn value(self) -> Option<Document> {
-        Document::parse(self.verdict().judged(&self.text())).ok().filter(|_| !self.has(Flags::FREE_TEXT))
+        Document::parse(self.verdict().validated_part(&self.text())).ok().filter(|_| !self.has(Flags::FREE_TEXT))
     }
 
     /// All of the verdict but its repair, which [`Self::repair`] has.

@@ -72,7 +72,10 @@ impl<'a> Blocks<'a> {
                 Ok(0) => self.finished = true,
                 Ok(count) => *filled += count,
                 Err(error) if error.kind() == ErrorKind::Interrupted => continue,
-                Err(error) => (self.error, self.finished) = (Some(error), true),
+                Err(error) => {
+                    self.error = Some(error);
+                    self.finished = true;
+                }
             }
             if self.finished || self.eager {
                 return true;

@@ -167,7 +167,8 @@ impl<C: Consumer> Follower<C> {
         }
         for (identity, head) in noted {
             if let Some(log) = self.logs.get_mut(&identity).filter(|log| log.mark.head == head) {
-                (log.awaits_copies, log.stamp) = (false, None);
+                log.awaits_copies = false;
+                log.stamp = None;
                 self.read(&identity);
             }
         }
@@ -216,7 +217,8 @@ impl<C: Consumer> Follower<C> {
                 file.metadata().ok().map(|metadata| stamp(&metadata)).filter(|now| log.stamp != Some(*now))
             {
                 self.reads += 1;
-                (log.stamp, log.active) = (Some(now), self.reads);
+                log.stamp = Some(now);
+                log.active = self.reads;
                 self.read_changed(&mut log, &file, now.0);
             }
             log.file = Some(file);
@@ -235,7 +237,8 @@ impl<C: Consumer> Follower<C> {
                 self.finish_from_copy(&log.first_path, &mut text, &mut log.mark);
                 self.consumer.end(text);
             }
-            (log.mark, log.awaits_copies) = (Mark::default(), log.awaits_copies || (!is_intact && !log.in_folder));
+            log.mark = Mark::default();
+            log.awaits_copies = log.awaits_copies || (!is_intact && !log.in_folder);
         }
         if log.mark.head.len() < 4 {
             log.mark.head = head_of(file);

@@ -6,7 +6,7 @@ use std::fmt;
 use memchr::{memchr_iter, memchr2};
 
 use super::skip::{Skip, Skipped};
-use crate::json::{Fault, FaultKind, Memo, Node, Tape};
+use crate::json::{Memo, Node, SyntaxError, SyntaxErrorKind, Tape};
 
 pub const MAX_RECORD: usize = 64 << 20;
 
@@ -44,7 +44,7 @@ impl fmt::Display for Damage {
                 )
             }
             Self::NotUtf8 => write!(out, "its bytes are not UTF-8. Save the log as UTF-8, or convert it with iconv"),
-            Self::TooDeep => write!(out, "{}", FaultKind::TooDeep),
+            Self::TooDeep => write!(out, "{}", SyntaxErrorKind::TooDeep),
             Self::TooLarge => write!(out, "it is larger than the limit of {} MiB", MAX_RECORD >> 20),
         }
     }
@@ -179,7 +179,8 @@ impl Pass<'_> {
             self.close_list(prefix);
             (self.sink)(self.line, Frame::PageOpen);
             self.line += memchr_iter(b'\n', &rest[..opening]).count() as u32;
-            (self.at, self.framer.after_record) = (start + opening, true);
+            self.at = start + opening;
+            self.framer.after_record = true;
             return Some(());
         }
         let length = match scanner.tape.lex(&rest[..rest.len().min(MAX_RECORD)], scanner.memo.as_mut()) {
@@ -202,7 +203,8 @@ impl Pass<'_> {
         };
         (self.sink)(self.line, frame);
         self.line += line_breaks;
-        (self.at, self.framer.after_record) = (start + length, true);
+        self.at = start + length;
+        self.framer.after_record = true;
         Some(())
     }
 
@@ -219,17 +221,19 @@ impl Pass<'_> {
                 line.strip_prefix(b"data:").filter(|more| !more.starts_with(b" {\"") && !more.starts_with(b"{\""));
             let Some(payload) = (count == 0).then_some(line).or(more) else { break };
             joined.extend_from_slice(payload);
-            (length, count) = (length + line.len(), count + 1);
+            length += line.len();
+            count += 1;
         }
         let Some(node) = str::from_utf8(&joined).ok().and_then(|text| scanner.tape.parse(text).ok()) else {
             return Some(false);
         };
         (self.sink)(self.line, Frame::Record { prefix: b"", node, offset: start, multiline: false });
-        (self.at, self.line) = (start + length, self.line + count);
+        self.at = start + length;
+        self.line += count;
         Some(true)
     }
 
-    fn unreadable(&mut self, start: usize, fault: Fault) -> Option<()> {
+    fn unreadable(&mut self, start: usize, fault: SyntaxError) -> Option<()> {
         let rest = &self.input[start..];
         let skip = Skip::record(indent(&self.input[self.at..start]));
         let read = &rest[..rest.len().min(fault.at + 1)];
@@ -240,14 +244,15 @@ impl Pass<'_> {
             .find(|at| *at > 0 && !fault.is_incomplete() && rest[*at..].starts_with(b"{\""));
         let damage = match fault.kind {
             _ if left_its_line => Damage::Cut,
-            FaultKind::TooDeep => Damage::TooDeep,
-            FaultKind::Expected(expected) if next_record.is_none() => Damage::Syntax { expected, byte: fault.at },
+            SyntaxErrorKind::TooDeep => Damage::TooDeep,
+            SyntaxErrorKind::Expected(expected) if next_record.is_none() => Damage::Syntax { expected, byte: fault.at },
             _ => Damage::Cut,
         };
         self.damaged(start, damage, skip);
         if let (Some(next), Damage::Cut, false) = (next_record, damage, left_its_line) {
             self.line += memchr_iter(b'\n', &rest[..next]).count() as u32;
-            (self.at, self.framer.skip) = (start + next, None);
+            self.at = start + next;
+            self.framer.skip = None;
         }
         Some(())
     }
@@ -256,7 +261,8 @@ impl Pass<'_> {
         let rest = &self.input[start..self.input.len().min(start + 4096)];
         let first_line = rest.split(|byte| *byte == b'\n').next().unwrap_or(rest);
         (self.sink)(self.line, Frame::Damaged { damage, start: first_line });
-        (self.at, self.framer.skip) = (start, Some(skip));
+        self.at = start;
+        self.framer.skip = Some(skip);
         Some(())
     }
 }

@@ -67,8 +67,10 @@ impl Skip {
             self.compact |= !self.past_first_line && self.depth > 0 && !byte.is_ascii_whitespace();
             match byte {
                 b'\n' => {
-                    (self.at_line_start, self.past_first_line, self.in_string, self.after_backslash) =
-                        (true, true, false, false)
+                    self.at_line_start = true;
+                    self.past_first_line = true;
+                    self.in_string = false;
+                    self.after_backslash = false;
                 }
                 _ if self.after_backslash => self.after_backslash = false,
                 b'\\' => self.after_backslash = self.in_string,

@@ -11,10 +11,10 @@ use super::paths::folder_of;
 
 /// Asks the [`Watch`] that made it to wake.
 #[derive(Clone)]
-pub struct Alarm(Sender<()>);
+pub struct Waker(Sender<()>);
 
-impl Alarm {
-    pub fn ring(&self) {
+impl Waker {
+    pub fn wake(&self) {
         _ = self.0.try_send(());
     }
 }
@@ -23,30 +23,30 @@ pub struct Watch {
     /// `None` where the system refuses a watcher. The timer in [`Self::wait`] then does all the work.
     watcher: Option<RecommendedWatcher>,
     folders: HashSet<PathBuf>,
-    alarm: Alarm,
-    rung: Receiver<()>,
+    waker: Waker,
+    woken: Receiver<()>,
 }
 
 impl Default for Watch {
     fn default() -> Self {
-        let (sender, rung) = bounded(1);
-        Self { watcher: None, folders: HashSet::new(), alarm: Alarm(sender), rung }
+        let (sender, woken) = bounded(1);
+        Self { watcher: None, folders: HashSet::new(), waker: Waker(sender), woken }
     }
 }
 
 impl Watch {
-    pub fn alarm(&self) -> Alarm {
-        self.alarm.clone()
+    pub fn waker(&self) -> Waker {
+        self.waker.clone()
     }
 
     /// Watches a folder, or the folders of a file and of its link's target. A watch on the file
     /// itself would stay with it through a rename.
     pub fn add(&mut self, path: &Path) {
         if self.watcher.is_none() {
-            let alarm = self.alarm();
+            let waker = self.waker();
             // Without the mask, opening a log would wake its own reader.
             let config = Config::default().with_event_kinds(EventKindMask::CORE);
-            self.watcher = RecommendedWatcher::new(move |_| alarm.ring(), config).ok();
+            self.watcher = RecommendedWatcher::new(move |_| waker.wake(), config).ok();
         }
         let target = path.canonicalize().unwrap_or_else(|_| path.into());
         let folders = if path.is_dir() { [path, path] } else { [folder_of(path), folder_of(&target)] };
@@ -60,6 +60,6 @@ impl Watch {
 
     /// Returns at the next event, or after `patience`: network file systems send no events.
     pub fn wait(&self, patience: Duration) {
-        _ = self.rung.recv_timeout(patience);
+        _ = self.woken.recv_timeout(patience);
     }
 }

@@ -7,10 +7,10 @@ use super::detail::Detail;
 use super::effects::Effect;
 use super::jobs::{Job, Slot};
 use super::list::List;
+use super::overlays::Overlay;
 use super::pane::{Cursor, Pane};
-use super::sheets::Sheet;
-use super::theme::{Ink, Theme};
-use crate::json::query::Mistake;
+use super::theme::{StyleRole, Theme};
+use crate::json::query::ParseError;
 use crate::review::catalogue::{Catalogue, Entry};
 use crate::review::drift::{By, Drift, Group};
 use crate::review::filter::Filter;
@@ -32,7 +32,7 @@ pub enum Focus {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Asking {
+pub enum PromptKind {
     /// With the filter to go back to.
     Filter(String),
     /// With the cursor to go back to.
@@ -42,9 +42,9 @@ pub enum Asking {
 
 /// A line that is being typed.
 pub struct Prompt {
-    pub asking: Asking,
+    pub kind: PromptKind,
     pub input: Input,
-    pub mistake: Option<Mistake>,
+    pub error: Option<ParseError>,
 }
 
 /// Something that is computed from every row.
@@ -70,12 +70,12 @@ pub enum Target {
     Tab(View),
     /// A pane, and the item on that row.
     Pane(Focus, Option<usize>),
-    Sheet(Option<usize>),
+    Overlay(Option<usize>),
 }
 
 /// Where the rows come from, as the header tells it.
 #[derive(Clone, Debug, Default)]
-pub struct Feed {
+pub struct InputStatus {
     /// The logs as the user named them.
     pub names: Vec<String>,
     /// How far the first reading is, while it lasts.
@@ -87,7 +87,7 @@ pub struct Feed {
 
 pub struct App {
     pub theme: Theme,
-    pub feed: Feed,
+    pub feed: InputStatus,
     pub view: View,
     pub focus: Focus,
     pub is_zoomed: bool,
@@ -105,12 +105,12 @@ pub struct App {
     pub by: Option<By>,
     pub catalogue: Overview<Catalogue>,
     pub prompt: Option<Prompt>,
-    pub sheet: Option<Sheet>,
+    pub overlay: Option<Overlay>,
     pub search: String,
     pub query_text: String,
     pub marked: Option<usize>,
     /// A message that stands until the next key.
-    pub toast: Option<(Ink, String)>,
+    pub toast: Option<(StyleRole, String)>,
     /// Why the last save of a schema was not taken. It stands until one is.
     pub schema_error: Option<String>,
     pub work: [Work; Slot::COUNT],
@@ -121,7 +121,7 @@ pub struct App {
 }
 
 impl App {
-    pub fn new(theme: Theme, feed: Feed) -> Self {
+    pub fn new(theme: Theme, feed: InputStatus) -> Self {
         Self {
             theme,
             feed,
@@ -139,7 +139,7 @@ impl App {
             by: None,
             catalogue: Overview::default(),
             prompt: None,
-            sheet: None,
+            overlay: None,
             search: String::new(),
             query_text: "$.arguments".into(),
             marked: None,
@@ -186,14 +186,14 @@ impl App {
 
     /// The pane that keys go to, unless that is the list.
     pub fn active_pane(&mut self) -> Option<&mut Pane> {
-        match &mut self.sheet {
-            Some(sheet) => Some(&mut sheet.pane),
+        match &mut self.overlay {
+            Some(overlay) => Some(&mut overlay.pane),
             None => self.detail.as_mut()?.pane(self.focus),
         }
     }
 
-    pub fn say(&mut self, ink: Ink, message: impl Into<String>) {
-        self.toast = Some((ink, message.into()));
+    pub fn say(&mut self, role: StyleRole, message: impl Into<String>) {
+        self.toast = Some((role, message.into()));
     }
 
     /// Starts a job in place of the last of its kind.

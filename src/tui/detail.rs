@@ -3,14 +3,14 @@
 use super::app::Focus;
 use super::pane::{Body, Pane, Tree};
 use super::styled::{Styled, document_lines, text_lines};
-use super::theme::Ink;
+use super::theme::StyleRole;
 use crate::gate::{Failure, Gate};
 use crate::json::{Document, pointer};
 use crate::review::catalogue::Entry;
 use crate::review::host;
 use crate::schema::Schema;
 use crate::session::{Flags, RowView, Status};
-use crate::text::{clip, counted, grouped};
+use crate::text::{clip, grouped};
 
 /// Notes on more causes or failures than this would only slow the pane.
 const NOTED: usize = 1000;
@@ -31,7 +31,7 @@ pub struct Detail {
     pub schema: Pane,
     pub notes: Pane,
     links: Vec<Link>,
-    judged_by: Option<&'static Schema>,
+    validated_by: Option<&'static Schema>,
 }
 
 #[derive(Default)]
@@ -46,14 +46,16 @@ impl Notes {
         self.links.push(link);
     }
 
-    fn say(&mut self, glyph: &str, ink: Ink, label: &str, text: &str) {
-        self.link(Styled::of(ink, format!("{glyph} {label}")).then(Ink::Text, text).hanging(2), Link::default());
+    fn say(&mut self, glyph: &str, role: StyleRole, label: &str, text: &str) {
+        self.link(Styled::of(role, format!("{glyph} {label}")).then(StyleRole::Text, text).hanging(2), Link::default());
     }
 
     fn failure(&mut self, failure: &Failure, indent: usize) {
         let path = format!("{}✗ {} ", " ".repeat(indent), pointer::shown(&failure.path));
         let said = if indent > 0 { failure.brief() } else { &failure.message };
-        let line = Styled::of(Ink::Fail, path).then(Ink::Literal, failure.reason).then(Ink::Dim, format!(": {said}"));
+        let line = Styled::of(StyleRole::Fail, path)
+            .then(StyleRole::Literal, failure.reason)
+            .then(StyleRole::Dim, format!(": {said}"));
         self.link(line.hanging(indent + 2), link_of(failure));
     }
 
@@ -61,7 +63,7 @@ impl Notes {
         if count > NOTED {
             self.say(
                 "…",
-                Ink::Dim,
+                StyleRole::Dim,
                 &format!("and {} more {noun}. `check --format jsonl` lists them all", grouped(count - NOTED)),
                 "",
             );
@@ -96,31 +98,31 @@ impl Detail {
 
     pub fn of_entry(entry: &Entry, has_calls: bool, stamp: u64) -> Self {
         let mut notes = Notes::default();
-        for (gap, used) in &entry.gaps {
-            let link = Link { value: None, rule: Some(gap.path.clone()) };
-            let usage = if has_calls { format!(" · used by {}", counted(*used, "call")) } else { String::new() };
+        for (finding, used) in &entry.findings {
+            let link = Link { value: None, rule: Some(finding.path.clone()) };
+            let usage = if has_calls { format!(" · {}", finding.describe_calls(*used)) } else { String::new() };
             notes.link(
-                Styled::of(Ink::Warning, format!("◆ {} ", gap.rule))
-                    .then(Ink::Text, &gap.message)
-                    .then(Ink::Dim, usage)
+                Styled::of(StyleRole::Warning, format!("◆ {} ", finding.rule))
+                    .then(StyleRole::Text, &finding.message)
+                    .then(StyleRole::Dim, usage)
                     .hanging(2),
                 link.clone(),
             );
-            notes.link(Styled::of(Ink::Pass, "  fix ").then(Ink::Dim, &gap.fix).hanging(6), link);
+            notes.link(Styled::of(StyleRole::Pass, "  fix ").then(StyleRole::Dim, &finding.fix).hanging(6), link);
         }
-        if entry.gaps.is_empty() {
-            notes.say("✓", Ink::Pass, "Tight. ", "No lint rule fires.");
+        if entry.findings.is_empty() {
+            notes.say("✓", StyleRole::Pass, "Tight. ", "No lint rule fires.");
         }
         Self::new(
             stamp,
             Pane::of_message(""),
-            schema_pane(entry.schema, entry.gaps.iter().map(|(gap, _)| &*gap.path)),
+            schema_pane(entry.schema, entry.findings.iter().map(|(finding, _)| &*finding.path)),
             notes,
             Some(entry.schema),
         )
     }
 
-    fn new(stamp: u64, value: Pane, schema: Pane, notes: Notes, judged_by: Option<&'static Schema>) -> Self {
+    fn new(stamp: u64, value: Pane, schema: Pane, notes: Notes, validated_by: Option<&'static Schema>) -> Self {
         let mut detail = Self {
             stamp,
             core_stamp: stamp,
@@ -128,7 +130,7 @@ impl Detail {
             schema,
             notes: Pane::of_lines(notes.lines),
             links: notes.links,
-            judged_by,
+            validated_by,
         };
         detail.follow(Focus::Notes);
         detail
@@ -173,7 +175,7 @@ impl Detail {
             Focus::Value if let Some(path) = self.value.path() => {
                 let note = self.links.iter().position(|link| link.value.as_ref() == Some(&path));
                 let described = || {
-                    let subs = self.judged_by?.shape().describing(&path);
+                    let subs = self.validated_by?.graph().describing(&path);
                     // Behind a `$ref` is where the rules are.
                     subs.clone().find(|sub| sub.same.is_empty()).or(subs.last()).map(|sub| sub.pointer.clone())
                 };
@@ -189,8 +191,8 @@ impl Detail {
 
 fn value_pane(row: RowView) -> Pane {
     let (text, verdict) = (row.text(), row.verdict());
-    let judged = verdict.judged(&text);
-    match Document::parse(judged) {
+    let validated_part = verdict.validated_part(&text);
+    match Document::parse(validated_part) {
         _ if row.status().is_notice() => Pane::of_message(""),
         _ if row.has(Flags::ARRIVING) => Pane::of_message("The arguments are still arriving."),
         Ok(document) if !row.has(Flags::FREE_TEXT) => {
@@ -198,8 +200,11 @@ fn value_pane(row: RowView) -> Pane {
             Pane::new(Body::Tree(Box::new(Tree::new(document, false, marks))))
         }
         parsed => {
-            let (lines, at_fault) =
-                text_lines(judged, Ink::Text, parsed.err().filter(|_| row.gate() == Gate::Fail).map(|fault| fault.at));
+            let (lines, at_fault) = text_lines(
+                validated_part,
+                StyleRole::Text,
+                parsed.err().filter(|_| row.gate() == Gate::Fail).map(|fault| fault.at),
+            );
             let mut pane = Pane::of_lines(lines);
             pane.cursor.jump(at_fault);
             pane
@@ -210,12 +215,12 @@ fn value_pane(row: RowView) -> Pane {
 fn notes_on(row: RowView) -> Notes {
     let (mut notes, verdict) = (Notes::default(), row.verdict());
     match row.status() {
-        Status::Damaged => notes.say("■", Ink::Warning, "This record was skipped: ", &row.text()),
-        Status::Error => notes.say("■", Ink::Warning, "", &host::excerpt(&row.text())),
-        Status::Aside => notes.say("…", Ink::Dim, "Not an answer: ", "its turn is a subagent's."),
-        Status::Pass => notes.say("✓", Ink::Pass, "None. ", "It passes the gate."),
+        Status::Damaged => notes.say("■", StyleRole::Warning, "This record was skipped: ", &row.text()),
+        Status::Error => notes.say("■", StyleRole::Warning, "", &host::excerpt(&row.text())),
+        Status::Aside => notes.say("…", StyleRole::Dim, "Not an answer: ", "its turn is a subagent's."),
+        Status::Pass => notes.say("✓", StyleRole::Pass, "None. ", "It passes the gate."),
         Status::Fail | Status::Breach => {}
-        _ => notes.say("?", Ink::Unchecked, "Not checked: ", &row.why_unchecked().unwrap_or_default()),
+        _ => notes.say("?", StyleRole::Unchecked, "Not checked: ", &row.why_unchecked().unwrap_or_default()),
     }
     let mut explained = vec![false; verdict.failures.len()];
     verdict.causes.iter().flat_map(|cause| &cause.explains).for_each(|failure| explained[*failure] = true);
@@ -224,7 +229,10 @@ fn notes_on(row: RowView) -> Notes {
         let own = failures.clone().find(|failure| failure.path == cause.path).or(failures.clone().next_back());
         let link = own.map_or_else(|| Link { value: Some(cause.path.clone()), rule: None }, link_of);
         notes.link(
-            Styled::of(Ink::Fail, "● ").then(Ink::Title, line).then(Ink::Dim, format!("  {}", cause.kind)).hanging(2),
+            Styled::of(StyleRole::Fail, "● ")
+                .then(StyleRole::Title, line)
+                .then(StyleRole::Dim, format!("  {}", cause.kind))
+                .hanging(2),
             link,
         );
         failures.take(NOTED).for_each(|failure| notes.failure(failure, 2));
@@ -235,19 +243,22 @@ fn notes_on(row: RowView) -> Notes {
     notes.more(others.count(), "failures");
 
     if row.check().is_some() && !row.is_card() {
-        let (glyph, ink) = if row.status() == Status::Breach { ("▲", Ink::Fail) } else { ("↳", Ink::Accent) };
+        let (glyph, role) =
+            if row.status() == Status::Breach { ("▲", StyleRole::Fail) } else { ("↳", StyleRole::Accent) };
         let is_waiting = row.outcome().is_none() && !row.turn_has_ended();
-        notes.say(glyph, ink, "Host ", &if is_waiting { "has not answered yet".into() } else { host::answer(row) });
+        notes.say(glyph, role, "Host ", &if is_waiting { "has not answered yet".into() } else { host::answer(row) });
     }
     for finding in row.findings().filter(|finding| finding.code != "breach") {
-        notes.say("◆", Ink::Warning, &format!("{} ", finding.code), &finding.message);
+        notes.say("◆", StyleRole::Warning, &format!("{} ", finding.code), &finding.message);
     }
     if let Some(repair) = &row.repair() {
         // With spaces, it wraps between its parts.
         let parts: Vec<String> =
             document_lines(&clip(repair, 2000)).iter().map(|line| line.plain().trim().into()).collect();
         notes.link(
-            Styled::of(Ink::Pass, "✓ Would pass as ").then(Ink::Dim, clip(&parts.join(" "), 200)).hanging(2),
+            Styled::of(StyleRole::Pass, "✓ Would pass as ")
+                .then(StyleRole::Dim, clip(&parts.join(" "), 200))
+                .hanging(2),
             Link::default(),
         );
     }

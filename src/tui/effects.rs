@@ -9,9 +9,9 @@ use anyhow::{Result, anyhow, bail};
 use crossterm::clipboard::CopyToClipboard;
 
 use super::jobs::{Job, Slot};
-use super::sheets::copy::Offer;
-use crate::given::Spec;
+use super::overlays::copy::CopyItem;
 use crate::json::mask::MASK;
+use crate::overrides::SchemaArgument;
 use crate::schema::Schema;
 use crate::source::paths::reason;
 
@@ -19,8 +19,8 @@ pub enum Effect {
     /// A job, with its ticket.
     Run(u64, Job),
     Cancel(Slot),
-    Copy(Offer),
-    Save(Offer),
+    Copy(CopyItem),
+    Save(CopyItem),
     Edit(Edit),
     Quit,
 }
@@ -31,20 +31,20 @@ pub struct Edit {
     pub schema: &'static Schema,
 }
 
-fn mask_note(offer: &Offer) -> &'static str {
-    if offer.text.contains(MASK) { ", with credentials masked" } else { "" }
+fn mask_note(item: &CopyItem) -> &'static str {
+    if item.text.contains(MASK) { ", with credentials masked" } else { "" }
 }
 
 /// The terminal does not say whether it took the text, so the message offers another way.
-pub fn copy(offer: &Offer) -> Result<String> {
-    crossterm::execute!(io::stdout(), CopyToClipboard::to_clipboard_from(&offer.text))?;
-    Ok(format!("Copied the {}{}. If your terminal blocks that, s saves it", offer.name, mask_note(offer)))
+pub fn copy(item: &CopyItem) -> Result<String> {
+    crossterm::execute!(io::stdout(), CopyToClipboard::to_clipboard_from(&item.text))?;
+    Ok(format!("Copied the {}{}. If your terminal blocks that, s saves it", item.name, mask_note(item)))
 }
 
-pub fn save(offer: &Offer) -> Result<String> {
-    let extension = if offer.text.starts_with(['{', '[']) { "json" } else { "txt" };
-    let path = create(&format!("driftgate-{}", offer.name), extension, &offer.text)?;
-    Ok(format!("Saved the {} to {}{}", offer.name, path.display(), mask_note(offer)))
+pub fn save(item: &CopyItem) -> Result<String> {
+    let extension = if item.text.starts_with(['{', '[']) { "json" } else { "txt" };
+    let path = create(&format!("driftgate-{}", item.name), extension, &item.text)?;
+    Ok(format!("Saved the {} to {}{}", item.name, path.display(), mask_note(item)))
 }
 
 /// Writes a new file in the current folder that only its owner can read. It never replaces one.
@@ -84,19 +84,23 @@ fn create(stem: &str, extension: &str, text: &str) -> Result<PathBuf> {
 
 impl Edit {
     /// The file to edit. A schema from the log is first saved to one, which must then be watched.
-    pub fn file(&self) -> Result<(PathBuf, Option<Spec>)> {
+    pub fn file(&self) -> Result<(PathBuf, Option<SchemaArgument>)> {
         if let Some(file) = self.schema.file() {
             return Ok((file.into(), None));
         }
         let path = create(&self.name, "schema.json", &format!("{:#}", self.schema.document()))?;
         // As a file it could read other files, which a log must not be able to bring about.
-        if self.schema.shape().leads_outside() {
+        if self.schema.graph().leads_outside() {
             bail!(
                 "Saved {}, but it refers to something outside itself. Read it, then give it with --schema",
                 path.display()
             );
         }
-        let spec = Spec { name: (!self.is_card).then(|| self.name.clone()), path: path.clone(), is_card: self.is_card };
+        let spec = SchemaArgument {
+            name: (!self.is_card).then(|| self.name.clone()),
+            path: path.clone(),
+            is_card: self.is_card,
+        };
         Ok((path, Some(spec)))
     }
 }

@@ -10,7 +10,7 @@ use crossbeam_channel::{Receiver, Sender};
 use super::effects::{self, Edit, Effect};
 use super::jobs::{Job, Runner, Slot};
 use super::terminal::{self, Screen};
-use super::theme::Ink;
+use super::theme::StyleRole;
 use super::{App, Message, Wake, view};
 use crate::engine::live::{Live, Signal};
 use crate::{engine, parallel};
@@ -106,7 +106,7 @@ impl EventLoop {
                 self.refuse_if_unknown()?;
             }
             Wake::Signal(Signal::Schemas(outcome)) => self.update(Message::Schemas(outcome))?,
-            Wake::Signal(Signal::Trouble(why)) => self.update(Message::Say(Ink::Warning, why))?,
+            Wake::Signal(Signal::Trouble(why)) => self.update(Message::Say(StyleRole::Warning, why))?,
             Wake::Terminate(signal) => self.exit = Some(signal.map_or(0, |signal| 128 + signal as u8)),
         }
         Ok(())
@@ -144,8 +144,8 @@ impl EventLoop {
             match effect {
                 Effect::Run(ticket, job) => self.spawn(ticket, job)?,
                 Effect::Cancel(slot) => self.wanted[slot as usize].store(0, Ordering::Relaxed),
-                Effect::Copy(offer) => self.tell(effects::copy(&offer)),
-                Effect::Save(offer) => self.tell(effects::save(&offer)),
+                Effect::Copy(item) => self.tell(effects::copy(&item)),
+                Effect::Save(item) => self.tell(effects::save(&item)),
                 Effect::Edit(edit) => self.edit(&edit)?,
                 Effect::Quit => self.exit = Some(0),
             }
@@ -155,8 +155,8 @@ impl EventLoop {
 
     fn tell(&mut self, outcome: Result<String>) {
         match outcome {
-            Ok(message) => self.app.say(Ink::Pass, message),
-            Err(error) => self.app.say(Ink::Fail, error.to_string()),
+            Ok(message) => self.app.say(StyleRole::Pass, message),
+            Err(error) => self.app.say(StyleRole::Fail, error.to_string()),
         }
     }
 

@@ -4,10 +4,10 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
-use super::sheets::{self, Content, Request};
+use super::overlays::{self, Content, Request};
 use crate::engine::Shared;
 use crate::review::catalogue::{Catalogue, Declared};
-use crate::review::drift::{By, Drift, Tally};
+use crate::review::drift::{By, Drift, DriftBuilder};
 use crate::review::filter::Filter;
 use crate::session::RowView;
 
@@ -17,18 +17,18 @@ pub enum Slot {
     Filter,
     Drift,
     Catalogue,
-    Sheet,
+    Overlay,
 }
 
 impl Slot {
-    pub const COUNT: usize = Self::Sheet as usize + 1;
+    pub const COUNT: usize = Self::Overlay as usize + 1;
 }
 
 pub enum Job {
     Filter(Filter, Range<usize>),
     Drift(Option<By>, Filter),
     Catalogue,
-    Sheet(Request),
+    Overlay(Request),
 }
 
 pub enum Product {
@@ -36,7 +36,7 @@ pub enum Product {
     Matches(Range<usize>, Vec<u32>),
     Drift(Drift),
     Catalogue(Catalogue),
-    Sheet(Content),
+    Overlay(Content),
 }
 
 /// What a job has to say so far.
@@ -64,7 +64,7 @@ impl Job {
             Self::Filter(..) => Slot::Filter,
             Self::Drift(..) => Slot::Drift,
             Self::Catalogue => Slot::Catalogue,
-            Self::Sheet(_) => Slot::Sheet,
+            Self::Overlay(_) => Slot::Overlay,
         }
     }
 }
@@ -92,18 +92,18 @@ impl Runner<'_> {
                 take(&mut found, range.end)
             }
             Job::Drift(by, filter) => {
-                let (matcher, mut tally) = (filter.bind(&self.store.read()), Tally::new(by, length));
+                let (matcher, mut builder) = (filter.bind(&self.store.read()), DriftBuilder::new(by, length));
                 self.scan(
                     0..length,
-                    &mut tally,
-                    |tally, row| {
+                    &mut builder,
+                    |builder, row| {
                         if matcher.matches(row) {
-                            tally.add(row);
+                            builder.add(row);
                         }
                     },
                     |_, _| None,
                 )?;
-                Product::Drift(tally.finish())
+                Product::Drift(builder.finish())
             }
             Job::Catalogue => {
                 let declared = Declared::in_store(&self.store.read());
@@ -111,7 +111,7 @@ impl Runner<'_> {
                 self.scan(0..length, &mut catalogue, Catalogue::add, |_, _| None)?;
                 Product::Catalogue(catalogue)
             }
-            Job::Sheet(request) => Product::Sheet(sheets::fill(request, self)?),
+            Job::Overlay(request) => Product::Overlay(overlays::fill(request, self)?),
         })
     }
 

@@ -81,7 +81,7 @@ pub const KEYMAP: &[(&str, &[Binding])] = &[
         &[
             bind(&["1"], Action::Show(View::Calls), "Calls"),
             bind(&["2"], Action::Show(View::Drift), "Drift: failures by tool, path and reason"),
-            bind(&["3"], Action::Show(View::Schemas), "Schemas: versions, pass rates and gaps"),
+            bind(&["3"], Action::Show(View::Schemas), "Schemas: versions, pass rates and lint findings"),
             bind(&["b"], Action::SplitBy, "split drift by model, day or schema"),
             bind(&["d"], Action::Diff, "diff; again for the next thing to compare with"),
             bind(&["m"], Action::Mark, "mark the row, to diff others with it"),
@@ -95,7 +95,7 @@ pub const KEYMAP: &[(&str, &[Binding])] = &[
         &[
             bind(&["y"], Action::Copy, "copy: arguments, path, gate record or tool_result"),
             bind(&["s"], Action::Save, "save the same to a new file"),
-            bind(&["e"], Action::Edit, "edit the schema in $EDITOR; saving judges again"),
+            bind(&["e"], Action::Edit, "edit the schema in $EDITOR; saving validates again"),
             bind(&["F"], Action::Flipped, "the rows that the last save flipped"),
             bind(&["f"], Action::Pause, "pause or resume following"),
             bind(&["?"], Action::Help, "help"),

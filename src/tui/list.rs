@@ -93,7 +93,7 @@ impl List {
         });
     }
 
-    /// Puts the cursor on the first failure, once there is one and every row before it is judged.
+    /// Puts the cursor on the first failure, once there is one and every row before it is validated.
     /// With none, a log that is loaded opens at its end, where new rows come.
     pub fn open_on_first_failure(&mut self, store: &Store, is_loaded: bool) {
         let Some(from) = self.opening else { return };

@@ -7,8 +7,8 @@ mod event_loop;
 pub mod jobs;
 pub mod keymap;
 mod list;
+mod overlays;
 mod pane;
-mod sheets;
 mod styled;
 mod terminal;
 pub mod theme;
@@ -23,13 +23,13 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use anyhow::{Result, anyhow, bail};
 use crossterm::event::Event;
 
-pub use app::{App, Feed};
+pub use app::{App, InputStatus};
 pub use theme::Theme;
 pub use update::Message;
 
 use crate::engine::live::{Live, Signal};
 use crate::engine::{self, Tuning};
-use crate::given::Given;
+use crate::overrides::SchemaOverrides;
 use crate::source::paths::is_standard_input;
 
 pub const DEMO: (&str, &[u8]) = ("shop.jsonl", include_bytes!("../../samples/shop.jsonl"));
@@ -37,7 +37,7 @@ pub const DEMO: (&str, &[u8]) = ("shop.jsonl", include_bytes!("../../samples/sho
 pub struct Settings {
     /// With none, the demo opens.
     pub logs: Vec<PathBuf>,
-    pub given: Arc<Given>,
+    pub given: Arc<SchemaOverrides>,
     pub theme: Theme,
     pub filter: String,
 }
@@ -83,9 +83,9 @@ pub fn run(Settings { logs, given, theme, filter }: Settings) -> Result<u8> {
         logs.iter().map(|log| engine::name_of(log)).chain(logs.is_empty().then(|| "synthetic demo".into())).collect();
     let mut app = App::new(
         theme,
-        Feed { names, loading: (!logs.is_empty()).then_some(0.0), is_open: !logs.is_empty(), is_paused: false },
+        InputStatus { names, loading: (!logs.is_empty()).then_some(0.0), is_open: !logs.is_empty(), is_paused: false },
     );
-    app.set_filter(&filter).map_err(|mistake| anyhow!(mistake.pointing_into(&filter)))?;
+    app.set_filter(&filter).map_err(|error| anyhow!(error.pointing_into(&filter)))?;
 
     terminal::catch_signals(sender.clone())?;
     let screen = terminal::Screen::open().map_err(|error| {

@@ -6,7 +6,7 @@ use hashbrown::HashSet;
 
 use super::keymap::Motion;
 use super::styled::Styled;
-use super::theme::Ink;
+use super::theme::StyleRole;
 use crate::json::diff::Diff;
 use crate::json::outline::{Outline, Part};
 use crate::json::{Document, pointer};
@@ -39,7 +39,8 @@ impl Cursor {
     }
 
     pub fn jump(&mut self, to: usize) {
-        (self.at, self.wants_centre) = (to, true);
+        self.at = to;
+        self.wants_centre = true;
     }
 }
 
@@ -160,8 +161,8 @@ impl Tree {
             Item::Ghost(object, ghost) => {
                 let indent = 2 * usize::from(self.outline.lines[object].depth).min(24) + 2;
                 (
-                    Styled::of(Ink::Text, " ".repeat(indent))
-                        .then(Ink::Ghost, format!("\"{}\": missing", self.ghosts[&object][ghost]))
+                    Styled::of(StyleRole::Text, " ".repeat(indent))
+                        .then(StyleRole::Ghost, format!("\"{}\": missing", self.ghosts[&object][ghost]))
                         .hanging(indent + 2),
                     true,
                 )
@@ -193,7 +194,7 @@ impl Pane {
     }
 
     pub fn of_message(text: impl Into<String>) -> Self {
-        Self::of_lines(vec![Styled::of(Ink::Dim, text)])
+        Self::of_lines(vec![Styled::of(StyleRole::Dim, text)])
     }
 
     pub fn length(&self) -> usize {
@@ -260,12 +261,12 @@ impl Pane {
 /// The two halves of a diff's row, each led by its sign.
 pub fn sides(diff: &Diff, item: usize) -> [Styled; 2] {
     let pair = diff.pairs[item];
-    [(&diff.left, pair.left, "- ", Ink::Removed), (&diff.right, pair.right, "+ ", Ink::Added)].map(
-        |(outline, line, sign, ink)| {
+    [(&diff.left, pair.left, "- ", StyleRole::Removed), (&diff.right, pair.right, "+ ", StyleRole::Added)].map(
+        |(outline, line, sign, role)| {
             let Some(line) = line.map(|line| Styled::json(outline, line, false)) else { return Styled::default() };
             let signed =
-                Styled::of(Ink::Text, if pair.differs { sign } else { "  " }).hanging(line.hang + 2).join(line);
-            if pair.differs { signed.recoloured(ink) } else { signed }
+                Styled::of(StyleRole::Text, if pair.differs { sign } else { "  " }).hanging(line.hang + 2).join(line);
+            if pair.differs { signed.recoloured(role) } else { signed }
         },
     )
 }

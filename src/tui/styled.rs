@@ -1,6 +1,6 @@
 //! Lines of text with roles, before any theme or width is applied.
 
-use super::theme::Ink;
+use super::theme::StyleRole;
 use crate::json::outline::{Outline, Part};
 use crate::json::{Document, Kind, Node};
 use crate::text::clip;
@@ -12,7 +12,7 @@ const PIECE: usize = 320;
 
 #[derive(Clone, Debug, Default)]
 pub struct Styled {
-    pub parts: Vec<(Ink, String)>,
+    pub parts: Vec<(StyleRole, String)>,
     /// How far its continuation rows are indented.
     pub hang: usize,
     /// The part that a caret points to from the row below.
@@ -20,12 +20,12 @@ pub struct Styled {
 }
 
 impl Styled {
-    pub fn of(ink: Ink, text: impl Into<String>) -> Self {
-        Self::default().then(ink, text)
+    pub fn of(role: StyleRole, text: impl Into<String>) -> Self {
+        Self::default().then(role, text)
     }
 
-    pub fn then(mut self, ink: Ink, text: impl Into<String>) -> Self {
-        self.parts.push((ink, text.into()));
+    pub fn then(mut self, role: StyleRole, text: impl Into<String>) -> Self {
+        self.parts.push((role, text.into()));
         self
     }
 
@@ -38,8 +38,8 @@ impl Styled {
         Self { hang, ..self }
     }
 
-    pub fn recoloured(mut self, ink: Ink) -> Self {
-        self.parts.iter_mut().for_each(|part| part.0 = ink);
+    pub fn recoloured(mut self, role: StyleRole) -> Self {
+        self.parts.iter_mut().for_each(|part| part.0 = role);
         self
     }
 
@@ -49,29 +49,29 @@ impl Styled {
 
     /// A value on one line.
     pub fn value(mut self, node: Node) -> Self {
-        let ink = match node.kind() {
-            Kind::String => Ink::String,
-            Kind::Number => Ink::Number,
-            Kind::Object => return self.then(Ink::Text, "{}"),
+        let role = match node.kind() {
+            Kind::String => StyleRole::String,
+            Kind::Number => StyleRole::Number,
+            Kind::Object => return self.then(StyleRole::Text, "{}"),
             Kind::Array => {
-                self = self.then(Ink::Text, "[");
+                self = self.then(StyleRole::Text, "[");
                 for (index, element) in node.elements().enumerate() {
-                    self = self.then(Ink::Text, if index == 0 { "" } else { ", " }).value(element);
+                    self = self.then(StyleRole::Text, if index == 0 { "" } else { ", " }).value(element);
                 }
-                return self.then(Ink::Text, "]");
+                return self.then(StyleRole::Text, "]");
             }
-            _ => Ink::Literal,
+            _ => StyleRole::Literal,
         };
-        self.then(ink, scalar(node))
+        self.then(role, scalar(node))
     }
 
     /// One line of an outline. A folded container is shown closed, with its size.
     pub fn json(outline: &Outline, index: usize, folded: bool) -> Self {
         let (line, key, value) = (outline.lines[index], outline.key(index), outline.value(index));
         let indent = 2 * usize::from(line.depth).min(24);
-        let mut styled = Self::of(Ink::Text, " ".repeat(indent)).hanging(indent + 2);
+        let mut styled = Self::of(StyleRole::Text, " ".repeat(indent)).hanging(indent + 2);
         if key.exists() {
-            styled = styled.then(Ink::Key, scalar(key)).then(Ink::Text, ": ");
+            styled = styled.then(StyleRole::Key, scalar(key)).then(StyleRole::Text, ": ");
         }
         let (open, close, noun) = if value.is_object() { ("{", "}", "key") } else { ("[", "]", "item") };
         let (styled, last) = match line.part {
@@ -79,14 +79,14 @@ impl Styled {
             Part::Open if folded => {
                 let size = format!(" {} ", crate::text::counted(outline.children(index).count(), noun));
                 (
-                    styled.then(Ink::Text, open).then(Ink::Dim, size).then(Ink::Text, close),
+                    styled.then(StyleRole::Text, open).then(StyleRole::Dim, size).then(StyleRole::Text, close),
                     outline.lines[line.partner as usize],
                 )
             }
-            Part::Open => (styled.then(Ink::Text, open), line),
-            Part::Close => (styled.then(Ink::Text, close), line),
+            Part::Open => (styled.then(StyleRole::Text, open), line),
+            Part::Close => (styled.then(StyleRole::Text, close), line),
         };
-        styled.then(Ink::Text, if last.comma { "," } else { "" })
+        styled.then(StyleRole::Text, if last.comma { "," } else { "" })
     }
 }
 
@@ -102,7 +102,7 @@ fn scalar(node: Node) -> String {
 }
 
 /// Plain text as lines, and the line with a caret under the byte `fault`.
-pub fn text_lines(text: &str, ink: Ink, fault: Option<usize>) -> (Vec<Styled>, usize) {
+pub fn text_lines(text: &str, role: StyleRole, fault: Option<usize>) -> (Vec<Styled>, usize) {
     let (mut lines, mut at_fault, mut start) = (Vec::new(), 0, 0);
     loop {
         let rest = &text[start..];
@@ -121,12 +121,12 @@ pub fn text_lines(text: &str, ink: Ink, fault: Option<usize>) -> (Vec<Styled>, u
                 let (culprit, after) = after.split_at(after.ceil_char_boundary(1));
                 Styled {
                     caret: Some(1),
-                    ..Styled::of(ink, before)
-                        .then(Ink::Fault, if culprit.is_empty() { " " } else { culprit })
-                        .then(ink, after)
+                    ..Styled::of(role, before)
+                        .then(StyleRole::SyntaxError, if culprit.is_empty() { " " } else { culprit })
+                        .then(role, after)
                 }
             }
-            None => Styled::of(ink, piece.trim_end_matches('\r')),
+            None => Styled::of(role, piece.trim_end_matches('\r')),
         });
         if is_last {
             return (lines, at_fault);
@@ -141,9 +141,9 @@ pub fn document_lines(text: &str) -> Vec<Styled> {
     match Document::parse(text).ok().filter(|document| !document.root().is_string()) {
         Some(document) => {
             let outline = Outline::new(document, true);
-            let more = (outline.lines.len() > MOST).then(|| Styled::of(Ink::Dim, "… save it to see the rest"));
+            let more = (outline.lines.len() > MOST).then(|| Styled::of(StyleRole::Dim, "… save it to see the rest"));
             (0..outline.lines.len().min(MOST)).map(|line| Styled::json(&outline, line, false)).chain(more).collect()
         }
-        None => text_lines(text, Ink::Text, None).0,
+        None => text_lines(text, StyleRole::Text, None).0,
     }
 }

@@ -10,19 +10,19 @@ use serde::Deserialize;
 use crate::schema::text_of;
 use crate::text::{did_you_mean, listed};
 
-macro_rules! inks {
-    ($($ink:ident $name:literal)*) => {
+macro_rules! style_roles {
+    ($($role:ident $name:literal)*) => {
         /// The role of a piece of text, which a theme turns into a style.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        pub enum Ink { $($ink),* }
+        pub enum StyleRole { $($role),* }
 
         pub const ROLES: &[&str] = &[$($name),*];
     };
 }
 
-inks! {
+style_roles! {
     Text "text" Dim "dim" Border "border" Focus "focus" Title "title" Accent "accent"
-    Selection "selection" SelectionIdle "selection_idle" Link "link" Fault "fault" Found "found"
+    Selection "selection" SelectionIdle "selection_idle" Link "link" SyntaxError "fault" Found "found"
     Key "key" String "string" Number "number" Literal "literal"
     Pass "pass" Fail "fail" Breach "breach" Unchecked "unchecked" Warning "warning" Ghost "ghost"
     Added "added" Removed "removed"
@@ -84,8 +84,8 @@ impl Theme {
         Ok(theme)
     }
 
-    pub fn style(&self, ink: Ink) -> Style {
-        self.styles[ink as usize]
+    pub fn style(&self, role: StyleRole) -> Style {
+        self.styles[role as usize]
     }
 }
 

@@ -73,7 +73,7 @@ fn a_schema_file_may_have_any_shape() {
         session("s")["agent"].clone(),
         session("s"),
     ];
-    let files = shapes.iter().map(|shape| ("any.json", shape.to_string().into_bytes()));
+    let files = shapes.iter().map(|graph| ("any.json", graph.to_string().into_bytes()));
     let bare = [
         ("ship.Schema.JSON", utf16(&schema().to_string())),
         ("ship.yml", "\u{feff}properties:\r\n  id: {pattern: ^A-}\r\n".into()),
@@ -264,11 +264,14 @@ fn lint_takes_schema_files_and_logs() {
         .write("calls", lines(&[call(1, good())]));
     assert_eq!(["tight", "snapshot", "calls"].map(|path| folder.run(&format!("lint {path}")).status), [0, 0, 3]);
     assert_eq!(folder.run("lint --format jsonl request").json()[0]["rule"], "deferred-without-search");
-    let gaps = folder
+    let findings = folder
         .write("ship.yaml", "properties: {name: {}}\nrequired: [name]")
         .run("lint --format jsonl ship.yaml calls")
         .json();
-    assert_eq!(gaps, [with(gaps[0].clone(), json!({"check": "ship", "rule": "open-object", "path": "", "calls": 1}))]);
+    assert_eq!(
+        findings,
+        [with(findings[0].clone(), json!({"check": "ship", "rule": "open-object", "path": "", "calls": 1}))]
+    );
 }
 
 #[test]

@@ -70,7 +70,8 @@ fn drift(kind: &str, valid: &Value) -> Value {
     match kind {
         "stringified" => value["tags"] = valid["tags"].to_string().into(),
         "scalar-type" => {
-            (value["count"], value["gift"]) = (valid["count"].to_string().into(), valid["gift"].to_string().into())
+            value["count"] = valid["count"].to_string().into();
+            value["gift"] = valid["gift"].to_string().into();
         }
         "placeholder" => value["note"] = if valid["gift"] == true { Value::Null } else { "".into() },
         "wrong-key" => value["productCode"] = value.as_object_mut().unwrap().remove("product_code").unwrap(),
@@ -118,7 +119,8 @@ proptest! {
         let (schema, [drifted, valid]) = nesting.into_iter().fold(start, |(schema, values), way| nest(way, schema, values));
         let schema = with(schema, json!({"$defs": {"line": line_schema()}}));
         let mut session = session("s");
-        (session["agent"]["tools"][0]["parameters"], session["agent"]["text"]["format"]["schema"]) = (schema.clone(), schema);
+        session["agent"]["tools"][0]["parameters"] = schema.clone();
+        session["agent"]["text"]["format"]["schema"] = schema;
         let record = match kind {
             "concatenated" => call(1, json!(format!("{valid}{valid}"))),
             "almost-json" => call(1, json!(valid.to_string().replace('"', "'").replace(":true", ":True"))),

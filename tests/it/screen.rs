@@ -2,7 +2,7 @@
 
 use crossterm::event::{Event, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 use driftgate::tui::effects::Effect;
-use driftgate::tui::theme::{BUILT_IN, Ink};
+use driftgate::tui::theme::{BUILT_IN, StyleRole};
 use driftgate::tui::{Message, Theme};
 use ratatui::style::{Color, Modifier};
 use serde_json::{Value, json};
@@ -14,8 +14,8 @@ fn wide() -> Screen {
 }
 
 #[track_caller]
-fn assert_under(screen: &Screen, text: &str, ink: Ink) {
-    assert_eq!(Some(screen.cell(text).bg), screen.app.theme.style(ink).bg, "{text} in\n{}", screen.text());
+fn assert_under(screen: &Screen, text: &str, role: StyleRole) {
+    assert_eq!(Some(screen.cell(text).bg), screen.app.theme.style(role).bg, "{text} in\n{}", screen.text());
 }
 
 fn mouse(screen: &mut Screen, kind: MouseEventKind, text: &str) {
@@ -52,17 +52,17 @@ fn snapshots() {
 #[test]
 fn a_failure_lights_its_value_and_its_rule_through_a_ref() {
     let mut screen = wide();
-    assert_under(&screen, "\"order_id\": \"1042\"", Ink::Fault);
-    assert_under(&screen, "\"pattern\"", Ink::Fault);
+    assert_under(&screen, "\"order_id\": \"1042\"", StyleRole::SyntaxError);
+    assert_under(&screen, "\"pattern\"", StyleRole::SyntaxError);
     screen.keys("nn\njjj");
-    assert_under(&screen, "\"quantity\": missing", Ink::Fault);
-    assert_under(&screen, "\"required\": [\"sku\"", Ink::Fault);
-    assert_under(&screen, "BREACH", Ink::Breach);
+    assert_under(&screen, "\"quantity\": missing", StyleRole::SyntaxError);
+    assert_under(&screen, "\"required\": [\"sku\"", StyleRole::SyntaxError);
+    assert_under(&screen, "BREACH", StyleRole::Breach);
 }
 
 #[test]
 fn the_schema_follows_the_arguments() {
-    assert_under(wide().keys("nn\tjjjj"), "\"sku\": {", Ink::Link);
+    assert_under(wide().keys("nn\tjjjj"), "\"sku\": {", StyleRole::Link);
 }
 
 #[test]
@@ -80,7 +80,7 @@ fn arguments_appear_as_logged_and_as_text() {
 fn folding_zoom_and_search() {
     let mut screen = wide();
     screen.keys("nn\tjj ").find("✗   \"lines\": [ 1 item ]");
-    assert_under(screen.keys("/mug\n\t\t\t\t/mug"), "MUG", Ink::Found);
+    assert_under(screen.keys("/mug\n\t\t\t\t/mug"), "MUG", StyleRole::Found);
     assert!(!screen.keys("\nz").text().contains("Failures"));
 }
 
@@ -97,11 +97,11 @@ fn the_mouse_chooses_and_scrolls_what_is_under_it() {
 }
 
 #[test]
-fn a_mistake_shows_in_place_and_keeps_what_was_typed() {
+fn a_error_shows_in_place_and_keeps_what_was_typed() {
     let mut screen = wide();
     screen.keys("/gate:fail").find("1 of 8");
     screen.keys(" cause:zz\n").find("At character 17");
-    assert_under(&screen, "zz", Ink::Fault);
+    assert_under(&screen, "zz", StyleRole::SyntaxError);
     screen.keys("\x1b").find("3 of 18");
     screen.keys("$[\n").find("At character 12");
     screen.find("JSONPath $.arguments[");

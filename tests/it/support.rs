@@ -4,12 +4,12 @@ use std::sync::atomic::AtomicU64;
 
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
 use driftgate::engine::{Shared, Tuning, load_text};
-use driftgate::given::Given;
+use driftgate::overrides::SchemaOverrides;
 use driftgate::review::record::Writer;
 use driftgate::session::Store;
 use driftgate::tui::effects::Effect;
 use driftgate::tui::jobs::Runner;
-use driftgate::tui::{App, Feed, Message, Theme, view};
+use driftgate::tui::{App, InputStatus, Message, Theme, view};
 use ratatui::Terminal;
 use ratatui::backend::TestBackend;
 use ratatui::buffer::{Buffer, Cell};
@@ -69,8 +69,8 @@ pub fn lines(records: &[Value]) -> String {
     records.iter().map(|record| format!("{record}\n")).collect()
 }
 
-pub fn given() -> Arc<Given> {
-    Arc::new(Given::load(Vec::new(), true).unwrap())
+pub fn given() -> Arc<SchemaOverrides> {
+    Arc::new(SchemaOverrides::load(Vec::new(), true).unwrap())
 }
 
 pub fn load(log: impl AsRef<[u8]>) -> Shared {
@@ -188,7 +188,7 @@ impl Screen {
     pub fn new(store: Shared, width: u16, height: u16, theme: &str) -> Self {
         let app = App::new(
             Theme::choose(Some(theme), false).unwrap(),
-            Feed { names: vec!["shop.jsonl".into()], is_open: true, ..Feed::default() },
+            InputStatus { names: vec!["shop.jsonl".into()], is_open: true, ..InputStatus::default() },
         );
         let mut screen =
             Self { app, store, terminal: Terminal::new(TestBackend::new(width, height)).unwrap(), effects: Vec::new() };

@@ -2,12 +2,12 @@
 
 use serde_json::{Map, Value};
 
+use super::context::DiagnosisContext;
 use super::edit::Edit;
 use super::likeness::typos;
-use super::scene::Scene;
-use super::{Found, inside};
+use super::{Diagnosis, inside};
 use crate::gate::Failure;
-use crate::gate::failures::Wants;
+use crate::gate::failures::Expected;
 use crate::json::{Document, pointer};
 use crate::text::{clip, listed, words};
 
@@ -26,23 +26,25 @@ struct Keys<'a> {
 }
 
 impl<'a> Keys<'a> {
-    fn around(scene: &Scene<'a>, failure: &'a Failure) -> Option<Self> {
+    fn around(context: &DiagnosisContext<'a>, failure: &'a Failure) -> Option<Self> {
         let parent = pointer::parent(&failure.path);
-        let failed = scene.members_of(parent);
-        let object = scene.at(parent)?.as_object().filter(|_| matches!(failure.wants, Wants::Key | Wants::NoKey))?;
+        let failed = context.members_of(parent);
+        let object =
+            context.at(parent)?.as_object().filter(|_| matches!(failure.expected, Expected::Key | Expected::NoKey))?;
         if failed.clone().nth(MAX_KEYS_PAIRED).is_some() {
             return None;
         }
-        let declared = scene.declared(failure);
-        let keyed = failed.map(|index| (index, pointer::last(&scene.failures[index].path)));
-        let is_open = |index: usize| !scene.explained[index];
-        let missing =
-            keyed.clone().filter(|(index, _)| is_open(*index) && matches!(scene.failures[*index].wants, Wants::Key));
-        let is_map = scene.owners(failure).iter().any(|sub| sub.rules_other_keys);
+        let declared = context.declared(failure);
+        let keyed = failed.map(|index| (index, pointer::last(&context.failures[index].path)));
+        let is_open = |index: usize| !context.explained[index];
+        let missing = keyed
+            .clone()
+            .filter(|(index, _)| is_open(*index) && matches!(context.failures[*index].expected, Expected::Key));
+        let is_map = context.owners(failure).iter().any(|sub| sub.rules_other_keys);
         let extra = object.keys().take(4 * MAX_KEYS_PAIRED).filter_map(|key| {
             match keyed
                 .clone()
-                .find(|(index, failed)| failed == key && matches!(scene.failures[*index].wants, Wants::NoKey))
+                .find(|(index, failed)| failed == key && matches!(context.failures[*index].expected, Expected::NoKey))
             {
                 Some((index, _)) => is_open(index).then_some(key.as_str()),
                 None => (!is_map && !declared.contains(&key.as_str())).then_some(key.as_str()),
@@ -64,24 +66,24 @@ fn as_object(value: &Value) -> Option<Map<String, Value>> {
     }
 }
 
-pub(super) fn wrapper(scene: &Scene, failure: &Failure) -> Option<Found> {
-    match Keys::around(scene, failure) {
-        Some(keys) => one_level_down(scene, &keys).or_else(|| one_level_up(scene, &keys)),
-        None => boxed_value(scene, failure),
+pub(super) fn wrapper(context: &DiagnosisContext, failure: &Failure) -> Option<Diagnosis> {
+    match Keys::around(context, failure) {
+        Some(keys) => one_level_down(context, &keys).or_else(|| one_level_up(context, &keys)),
+        None => boxed_value(context, failure),
     }
 }
 
-fn rearranged(scene: &Scene, parent: &str, value: Value, message: String, advice: String) -> Found {
-    Found {
+fn rearranged(context: &DiagnosisContext, parent: &str, value: Value, message: String, advice: String) -> Diagnosis {
+    Diagnosis {
         path: parent.into(),
         message,
         advice,
-        also: scene.within(parent),
+        also: context.within(parent),
         edit: Some(Edit::Set(parent.into(), value)),
     }
 }
 
-fn one_level_down(scene: &Scene, keys: &Keys) -> Option<Found> {
+fn one_level_down(context: &DiagnosisContext, keys: &Keys) -> Option<Diagnosis> {
     keys.extra.iter().find_map(|key| {
         let (mut path, mut inner) = (pointer::join(keys.parent, key), as_object(&keys.object[*key])?);
         let is_wanted = |key: &String| keys.declared.contains(&key.as_str()) || keys.missing.contains(key);
@@ -89,7 +91,9 @@ fn one_level_down(scene: &Scene, keys: &Keys) -> Option<Found> {
         while let [(key, value)] = inner.iter().collect::<Vec<_>>()[..]
             && !is_wanted(key)
         {
-            (path, inner, levels) = (pointer::join(&path, key), as_object(value)?, levels + 1);
+            path = pointer::join(&path, key);
+            inner = as_object(value)?;
+            levels += 1;
         }
         // Its keys must be the ones that are wanted here, and not just share a name such as `id`.
         let wanted = inner.keys().filter(|key| is_wanted(key)).count();
@@ -106,7 +110,7 @@ fn one_level_down(scene: &Scene, keys: &Keys) -> Option<Found> {
         let siblings =
             keys.object.iter().filter(|(other, _)| other != key).map(|(key, value)| (key.clone(), value.clone()));
         let what =
-            if keys.parent.is_empty() { scene.whole().into() } else { format!("the keys of {} are", keys.parent) };
+            if keys.parent.is_empty() { context.whole().into() } else { format!("the keys of {} are", keys.parent) };
         let depth = if levels == 1 { "one level".into() } else { format!("{levels} levels") };
         let place =
             if keys.parent.is_empty() { "at the top level".into() } else { format!("directly in {}", keys.parent) };
@@ -122,7 +126,7 @@ fn one_level_down(scene: &Scene, keys: &Keys) -> Option<Found> {
             )
         );
         Some(rearranged(
-            scene,
+            context,
             keys.parent,
             siblings.chain(inner).collect(),
             format!("{what} {depth} down, in {path}"),
@@ -131,10 +135,10 @@ fn one_level_down(scene: &Scene, keys: &Keys) -> Option<Found> {
     })
 }
 
-fn one_level_up(scene: &Scene, keys: &Keys) -> Option<Found> {
+fn one_level_up(context: &DiagnosisContext, keys: &Keys) -> Option<Diagnosis> {
     keys.missing.iter().find_map(|holder| {
         let path = pointer::join(keys.parent, holder);
-        let inner_keys = scene.declared_at(&path);
+        let inner_keys = context.declared_at(&path);
         let is_moved = |key: &str| inner_keys.contains(&key) && keys.extra.contains(&key);
         let (moved, mut kept): (Map<_, _>, Map<_, _>) =
             keys.object.clone().into_iter().partition(|(key, _)| is_moved(key));
@@ -143,30 +147,31 @@ fn one_level_up(scene: &Scene, keys: &Keys) -> Option<Found> {
         kept.insert(holder.clone(), Some(moved).filter(|moved| !moved.is_empty())?.into());
         let (message, advice) =
             (format!("{names} {verb} one level down, in {path}"), format!("Send {names} inside an object at {path}."));
-        Some(rearranged(scene, keys.parent, kept.into(), message, advice))
+        Some(rearranged(context, keys.parent, kept.into(), message, advice))
     })
 }
 
 /// `{"value": 5}` or `[{…}]` where the one value inside is what is wanted.
-fn boxed_value(scene: &Scene, failure: &Failure) -> Option<Found> {
-    let Wants::Types(types) = failure.wants else { return None };
-    let (key, inner) = match scene.at(&failure.path)? {
+fn boxed_value(context: &DiagnosisContext, failure: &Failure) -> Option<Diagnosis> {
+    let Expected::Types(types) = failure.expected else { return None };
+    let (key, inner) = match context.at(&failure.path)? {
         Value::Object(members) if members.len() == 1 => {
             members.iter().next().map(|(key, value)| (key.as_str(), value))?
         }
         Value::Array(items) if items.len() == 1 => ("0", &items[0]),
         _ => return None,
     };
-    let what = if failure.path.is_empty() { scene.whole().into() } else { format!("the value of {} is", failure.path) };
+    let what =
+        if failure.path.is_empty() { context.whole().into() } else { format!("the value of {} is", failure.path) };
     let message = format!("{what} one level down, in {}", pointer::join(&failure.path, key));
     let fits = || {
-        let remaining = scene.after(&Edit::Set(failure.path.clone(), inner.clone()));
+        let remaining = context.after(&Edit::Set(failure.path.clone(), inner.clone()));
         !inner.is_array()
             || remaining
                 .is_some_and(|remaining| !remaining.iter().any(|left| pointer::is_within(&left.path, &failure.path)))
     };
     (types.contains_value_type::<jsonschema::json::SerdeJson>(&inner) && fits())
-        .then(|| rearranged(scene, &failure.path, inner.clone(), message, super::advice_for(failure)))
+        .then(|| rearranged(context, &failure.path, inner.clone(), message, super::advice_for(failure)))
 }
 
 /// 3 for the same words, 2 for a typo or a plural, 1 if one name holds the other, else 0.
@@ -189,12 +194,12 @@ fn likeness(sent: &str, declared: &str) -> u8 {
     }
 }
 
-pub(super) fn wrong_key(scene: &Scene, failure: &Failure) -> Option<Found> {
-    let keys = Keys::around(scene, failure)?;
+pub(super) fn wrong_key(context: &DiagnosisContext, failure: &Failure) -> Option<Diagnosis> {
+    let keys = Keys::around(context, failure)?;
     let own = pointer::last(&failure.path);
-    let is_required = |key: &str| scene.siblings_at(&pointer::join(keys.parent, key)).next().is_some();
+    let is_required = |key: &str| context.siblings_at(&pointer::join(keys.parent, key)).next().is_some();
     let was_required =
-        |key: &str| scene.members_of(keys.parent).any(|index| pointer::last(&scene.failures[index].path) == key);
+        |key: &str| context.members_of(keys.parent).any(|index| pointer::last(&context.failures[index].path) == key);
     let optional = keys.declared.iter().copied().filter(|key| !keys.object.contains_key(*key) && !was_required(key));
     let absent: Vec<&str> = keys.missing.iter().map(String::as_str).chain(optional).collect();
     let mut pairs: Vec<_> = keys
@@ -221,7 +226,7 @@ pub(super) fn wrong_key(scene: &Scene, failure: &Failure) -> Option<Found> {
     let (from, to) = (pointer::join(keys.parent, sent), pointer::join(keys.parent, meant));
     let edit = Edit::Rename(from.clone(), meant.into());
     let fits = || {
-        scene
+        context
             .after(&edit)
             .is_some_and(|remaining| !remaining.iter().any(|failure| pointer::is_within(&failure.path, &to)))
     };
@@ -229,8 +234,8 @@ pub(super) fn wrong_key(scene: &Scene, failure: &Failure) -> Option<Found> {
         return None;
     }
     let message = format!("`{}` should be `{meant}`{}", clip(sent, 60), inside(keys.parent));
-    let also = scene.siblings_at(&from).chain(scene.siblings_at(&to)).collect();
-    Some(Found {
+    let also = context.siblings_at(&from).chain(context.siblings_at(&to)).collect();
+    Some(Diagnosis {
         path: from,
         message,
         advice: format!("Use the exact key \"{meant}\"{}.", inside(keys.parent)),
@@ -239,21 +244,21 @@ pub(super) fn wrong_key(scene: &Scene, failure: &Failure) -> Option<Found> {
     })
 }
 
-pub(super) fn invented_key(scene: &Scene, failure: &Failure) -> Option<Found> {
-    let Wants::NoKey = failure.wants else { return None };
+pub(super) fn invented_key(context: &DiagnosisContext, failure: &Failure) -> Option<Diagnosis> {
+    let Expected::NoKey = failure.expected else { return None };
     let parent = pointer::parent(&failure.path);
-    let what = match (parent, scene.is_call()) {
+    let what = match (parent, context.is_call()) {
         ("", true) => "a parameter".into(),
         ("", false) => "a field of the card".into(),
         _ => format!("a key of {parent}"),
     };
     let key = pointer::last(&failure.path);
-    let advice = match scene.declared(failure).into_iter().filter(|declared| *declared != key).collect::<Vec<_>>() {
+    let advice = match context.declared(failure).into_iter().filter(|declared| *declared != key).collect::<Vec<_>>() {
         declared if declared.is_empty() => format!("Send no keys{}.", inside(parent)),
         declared => format!("The only keys allowed{} are {}.", inside(parent), listed(declared, "and")),
     };
     let message = format!("`{}` is not {what}", clip(&key, 60));
-    Some(Found {
+    Some(Diagnosis {
         path: failure.path.clone(),
         message,
         advice,
@@ -262,12 +267,12 @@ pub(super) fn invented_key(scene: &Scene, failure: &Failure) -> Option<Found> {
     })
 }
 
-pub(super) fn missing_key(_: &Scene, failure: &Failure) -> Option<Found> {
-    let Wants::Key = failure.wants else { return None };
+pub(super) fn missing_key(_: &DiagnosisContext, failure: &Failure) -> Option<Diagnosis> {
+    let Expected::Key = failure.expected else { return None };
     let parent = pointer::parent(&failure.path);
     let place = if parent.is_empty() { String::new() } else { format!(" of {parent}") };
     let message = format!("`{}` was left out{place}", clip(&pointer::last(&failure.path), 60));
-    Some(Found {
+    Some(Diagnosis {
         path: failure.path.clone(),
         message,
         advice: super::advice_for(failure),

@@ -1,10 +1,10 @@
 //! Says what the model did, and proves it by repairing a copy and validating that.
 
+mod context;
 mod edit;
 mod keys;
 mod likeness;
 mod relaxed;
-mod scene;
 mod text;
 mod tool_name;
 mod values;
@@ -15,12 +15,12 @@ use serde_json::Value;
 pub(super) use text::{objects_in, of_cut_off, of_text, only_object};
 pub(super) use tool_name::of_unknown_tool;
 
-use super::failures::{Wants, repeated_keys};
-use super::{Failure, Judge, Verdict};
+use super::failures::{Expected, repeated_keys};
+use super::{Failure, SchemaValidator, Verdict};
 use crate::json::{Kind, Node, Tape, pointer};
 use crate::text::hash;
+use context::{DiagnosisContext, RepairBudget};
 use edit::Edit;
-use scene::{Scene, Trials};
 
 #[derive(Clone, Debug, Hash)]
 pub struct Cause {
@@ -35,7 +35,7 @@ pub struct Cause {
 }
 
 /// A cause, before it is named, and the edits that undo it.
-struct Found {
+struct Diagnosis {
     path: String,
     message: String,
     advice: String,
@@ -44,7 +44,7 @@ struct Found {
     edit: Option<Edit>,
 }
 
-type Detector = fn(&Scene, &Failure) -> Option<Found>;
+type Detector = fn(&DiagnosisContext, &Failure) -> Option<Diagnosis>;
 
 /// Each failure goes to the first of these that explains it.
 const VALUE_CAUSES: &[(&str, Detector)] = &[
@@ -73,11 +73,11 @@ pub fn kinds() -> impl Iterator<Item = &'static str> + Clone {
 }
 
 /// The verdict on a value that has `failures`.
-pub(super) fn of_value(judge: Judge, value: Node, mut failures: Vec<Failure>) -> Verdict {
+pub(super) fn of_value(validator: SchemaValidator, value: Node, mut failures: Vec<Failure>) -> Verdict {
     let mut current = value.to_value();
     failures.iter_mut().for_each(|failure| failure.generalise(&current));
-    let trials = Trials::new(judge, value);
-    let (mut causes, mut edits) = detect(&trials, &current, &failures);
+    let budget = RepairBudget::new(validator, value);
+    let (mut causes, mut edits) = detect(&budget, &current, &failures);
     let mut repair = None;
     let mut told: Option<HashSet<u64>> = None;
     for _ in 0..MAX_ROUNDS {
@@ -86,7 +86,7 @@ pub(super) fn of_value(judge: Judge, value: Node, mut failures: Vec<Failure>) ->
         }
         edit::apply(&mut current, edits);
         let text = current.to_string();
-        let Some(remaining) = Tape::default().parse(&text).ok().and_then(|repaired| judge.failures(repaired).ok())
+        let Some(remaining) = Tape::default().parse(&text).ok().and_then(|repaired| validator.failures(repaired).ok())
         else {
             break;
         };
@@ -95,7 +95,7 @@ pub(super) fn of_value(judge: Judge, value: Node, mut failures: Vec<Failure>) ->
             break;
         }
         let uncovered;
-        (uncovered, edits) = detect(&trials, &current, &remaining);
+        (uncovered, edits) = detect(&budget, &current, &remaining);
         let key = |cause: &Cause| hash((cause.kind, &cause.path, &cause.message));
         let told = told.get_or_insert_with(|| causes.iter().map(key).collect());
         causes.extend(
@@ -105,21 +105,21 @@ pub(super) fn of_value(judge: Judge, value: Node, mut failures: Vec<Failure>) ->
                 .map(|cause| Cause { explains: Vec::new(), ..cause }),
         );
     }
-    failures.iter_mut().for_each(|failure| failure.wants = Wants::Unsaid);
+    failures.iter_mut().for_each(|failure| failure.expected = Expected::Unspecified);
     failures.shrink_to_fit();
     causes.shrink_to_fit();
     Verdict { causes, repair, ..Verdict::failed(failures) }
 }
 
-/// Once a first cause is undone, judges what was `meant` and adds the causes that this uncovers.
-fn go_on(verdict: &mut Verdict, judge: Judge, meant: Node) {
-    match judge.failures(meant) {
+/// Once a first cause is undone, validates what was `meant` and adds the causes that this uncovers.
+fn diagnose_repaired(verdict: &mut Verdict, validator: SchemaValidator, meant: Node) {
+    match validator.failures(meant) {
         _ if !repeated_keys(meant).is_empty() => {}
         Ok(failures) if failures.is_empty() => {
             verdict.repair = keeps_its_digits(meant).then(|| meant.to_value().to_string())
         }
         Ok(failures) => {
-            let further = of_value(judge, meant, failures);
+            let further = of_value(validator, meant, failures);
             verdict.causes.extend(further.causes.into_iter().map(|cause| Cause { explains: Vec::new(), ..cause }));
             verdict.repair = further.repair;
         }
@@ -136,27 +136,27 @@ fn keeps_its_digits(value: Node) -> bool {
     })
 }
 
-fn detect(trials: &Trials, value: &Value, failures: &[Failure]) -> (Vec<Cause>, Vec<Edit>) {
-    let mut scene = Scene::new(trials, value, failures);
+fn detect(budget: &RepairBudget, value: &Value, failures: &[Failure]) -> (Vec<Cause>, Vec<Edit>) {
+    let mut context = DiagnosisContext::new(budget, value, failures);
     let (mut causes, mut edits) = (Vec::new(), Vec::new());
     for (position, (kind, detector)) in VALUE_CAUSES.iter().enumerate() {
         for (index, failure) in failures.iter().enumerate() {
-            if scene.explained[index] {
+            if context.explained[index] {
                 continue;
             }
             // Before a union is called a bad value, its branches are asked for something better.
             if position + 1 == VALUE_CAUSES.len()
-                && let Some((inner, inner_edits)) = under_union(trials, value, failure)
+                && let Some((inner, inner_edits)) = under_union(budget, value, failure)
             {
                 causes.extend(inner.into_iter().map(|cause| Cause { explains: vec![index], ..cause }));
                 edits.extend(inner_edits);
-            } else if let Some(Found { path, message, advice, mut also, edit }) = detector(&scene, failure) {
+            } else if let Some(Diagnosis { path, message, advice, mut also, edit }) = detector(&context, failure) {
                 // Other rules that the same value breaks have the same cause, if it can be repaired.
-                let same_value = scene.siblings_at(&failure.path).filter(|_| edit.is_some());
+                let same_value = context.siblings_at(&failure.path).filter(|_| edit.is_some());
                 also.extend(same_value.chain([index]));
                 also.sort_unstable();
                 also.dedup();
-                also.iter().for_each(|index| scene.explained[*index] = true);
+                also.iter().for_each(|index| context.explained[*index] = true);
                 causes.push(Cause { kind, path, message, advice, explains: also });
                 edits.extend(edit);
             }
@@ -167,10 +167,10 @@ fn detect(trials: &Trials, value: &Value, failures: &[Failure]) -> (Vec<Cause>, 
 }
 
 /// The causes under the branch that needs the gentlest repair, or else under the closest that fits by type.
-fn under_union(trials: &Trials, value: &Value, union: &Failure) -> Option<(Vec<Cause>, Vec<Edit>)> {
-    let Wants::Branches(branches) = &union.wants else { return None };
+fn under_union(budget: &RepairBudget, value: &Value, union: &Failure) -> Option<(Vec<Cause>, Vec<Edit>)> {
+    let Expected::Branches(branches) = &union.expected else { return None };
     let mut tried: Vec<_> =
-        branches.iter().take(MAX_BRANCHES_TRIED).map(|branch| detect(trials, value, &branch.failures)).collect();
+        branches.iter().take(MAX_BRANCHES_TRIED).map(|branch| detect(budget, value, &branch.failures)).collect();
     let dropped = |causes: &[Cause]| causes.iter().filter(|cause| cause.kind == "invented-key").count();
     let repairable =
         tried.iter().enumerate().filter(|(_, (causes, edits))| !edits.is_empty() && edits.len() == causes.len());
@@ -184,7 +184,7 @@ fn under_union(trials: &Trials, value: &Value, union: &Failure) -> Option<(Vec<C
 }
 
 /// What a message calls the value at `path`.
-fn subject(path: &str) -> &str {
+fn name_of_value(path: &str) -> &str {
     if path.is_empty() { "the whole value" } else { path }
 }
 

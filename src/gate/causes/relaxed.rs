@@ -7,7 +7,7 @@ pub(super) fn relax(text: &str) -> Option<(String, &'static str)> {
     let (mut out, mut first) = (String::with_capacity(text.len()), None);
     let mut rest = text.trim();
     while let Some(character) = rest.chars().next() {
-        let (length, liberty) = match character {
+        let (length, deviation) = match character {
             '"' | '\'' | '“' => string(rest, character, &mut out)?,
             '/' if rest.starts_with("//") => (rest.find('\n').unwrap_or(rest.len()), Some("a comment")),
             '/' if rest.starts_with("/*") => (rest.find("*/")? + 2, Some("a comment")),
@@ -21,7 +21,7 @@ pub(super) fn relax(text: &str) -> Option<(String, &'static str)> {
                 (character.len_utf8(), None)
             }
         };
-        first = first.or(liberty);
+        first = first.or(deviation);
         rest = &rest[length..];
     }
     Some((out, first?))
@@ -47,7 +47,7 @@ fn word(text: &str, out: &mut String) -> (usize, Option<&'static str>) {
 }
 
 fn string(text: &str, quote: char, out: &mut String) -> Option<(usize, Option<&'static str>)> {
-    let (closer, mut liberty) = match quote {
+    let (closer, mut deviation) = match quote {
         '\'' => ('\'', Some("Python's quotes")),
         '“' => ('”', Some("curly quotes")),
         _ => ('"', None),
@@ -58,7 +58,7 @@ fn string(text: &str, quote: char, out: &mut String) -> Option<(usize, Option<&'
         match characters.next()? {
             (at, character) if character == closer => {
                 out.push('"');
-                return Some((at + character.len_utf8(), liberty));
+                return Some((at + character.len_utf8(), deviation));
             }
             (_, '\\') => match characters.next()?.1 {
                 escape @ ('"' | '\\' | '/' | 'b' | 'f' | 'n' | 'r' | 't' | 'u') => out.extend(['\\', escape]),
@@ -66,13 +66,13 @@ fn string(text: &str, quote: char, out: &mut String) -> Option<(usize, Option<&'
                 other => {
                     out.push_str(if other == '\'' { "" } else { "\\\\" });
                     out.push(other);
-                    liberty = liberty.or(Some("a backslash that is not escaped"));
+                    deviation = deviation.or(Some("a backslash that is not escaped"));
                 }
             },
             (_, '"') => out.push_str("\\\""),
             (_, control @ ..' ') => {
                 out.push_str(&format!("\\u{:04x}", u32::from(control)));
-                liberty = liberty.or(Some("a raw line break or tab in a string"));
+                deviation = deviation.or(Some("a raw line break or tab in a string"));
             }
             (_, character) => out.push(character),
         }

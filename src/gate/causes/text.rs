@@ -3,19 +3,19 @@
 use std::ops::Range;
 
 use super::relaxed::relax;
-use super::{Cause, go_on};
-use crate::gate::{Failure, Judge, Subject, Verdict};
-use crate::json::{Document, Fault, FaultKind, Tape};
+use super::{Cause, diagnose_repaired};
+use crate::gate::{Failure, Instance, SchemaValidator, Verdict};
+use crate::json::{Document, SyntaxError, SyntaxErrorKind, Tape};
 use crate::schema::Role;
 use crate::text::clip;
 
 /// What was done to the text, and the JSON that it was meant to be if that is certain.
-pub(super) struct Reading {
+pub(super) struct TextDiagnosis {
     message: String,
     meant: Option<String>,
 }
 
-type Detector = fn(Subject, Fault) -> Option<Reading>;
+type Detector = fn(Instance, SyntaxError) -> Option<TextDiagnosis>;
 
 pub(super) const TEXT_CAUSES: &[(&str, Detector)] = &[
     ("empty", empty),
@@ -34,15 +34,15 @@ fn cause(kind: &'static str, message: String) -> Cause {
     Cause { kind, path: String::new(), message, advice: advice.into(), explains: vec![0] }
 }
 
-pub(in crate::gate) fn of_text(subject: Subject, fault: Fault, judge: Option<Judge>) -> Verdict {
-    let mut verdict = Verdict::failed(vec![Failure::not_json(subject.text, fault)]);
-    let Some((kind, reading)) = TEXT_CAUSES.iter().find_map(|(kind, detect)| Some((*kind, detect(subject, fault)?)))
+pub(in crate::gate) fn of_text(instance: Instance, fault: SyntaxError, validator: Option<SchemaValidator>) -> Verdict {
+    let mut verdict = Verdict::failed(vec![Failure::not_json(instance.text, fault)]);
+    let Some((kind, diagnosis)) = TEXT_CAUSES.iter().find_map(|(kind, detect)| Some((*kind, detect(instance, fault)?)))
     else {
         return verdict;
     };
-    verdict.causes.push(cause(kind, reading.message));
-    if let (Some(judge), Some(meant)) = (judge, reading.meant.and_then(|meant| Document::parse(meant).ok())) {
-        go_on(&mut verdict, judge, meant.root());
+    verdict.causes.push(cause(kind, diagnosis.message));
+    if let (Some(validator), Some(meant)) = (validator, diagnosis.meant.and_then(|meant| Document::parse(meant).ok())) {
+        diagnose_repaired(&mut verdict, validator, meant.root());
     }
     verdict
 }
@@ -53,13 +53,13 @@ pub(in crate::gate) fn of_cut_off() -> Verdict {
     Verdict { causes: vec![cause("truncated", message.into())], ..Verdict::failed(vec![failure]) }
 }
 
-fn empty(subject: Subject, _: Fault) -> Option<Reading> {
-    (subject.text.trim().is_empty() && !subject.cut_off)
-        .then(|| Reading { message: "the text is empty, which is not {}".into(), meant: Some("{}".into()) })
+fn empty(instance: Instance, _: SyntaxError) -> Option<TextDiagnosis> {
+    (instance.text.trim().is_empty() && !instance.cut_off)
+        .then(|| TextDiagnosis { message: "the text is empty, which is not {}".into(), meant: Some("{}".into()) })
 }
 
-fn concatenated(subject: Subject, _: Fault) -> Option<Reading> {
-    let (mut rest, mut objects) = (subject.text.trim(), Vec::new());
+fn concatenated(instance: Instance, _: SyntaxError) -> Option<TextDiagnosis> {
+    let (mut rest, mut objects) = (instance.text.trim(), Vec::new());
     while !rest.is_empty() {
         let length = Tape::default().lex(rest.as_bytes(), None).ok().filter(|_| rest.starts_with('{'))?;
         objects.push(Document::parse(&rest[..length]).ok()?);
@@ -73,30 +73,31 @@ fn concatenated(subject: Subject, _: Fault) -> Option<Reading> {
         .all(|object| object.root().members().next().is_none() || object.root().digest() == last.digest());
     let number = if count == 2 { "two".into() } else { count.to_string() };
     let message = format!("the text holds {number} {}objects, back to back", if agree { "" } else { "different " });
-    Some(Reading { message, meant: agree.then(|| last.raw().into()) })
+    Some(TextDiagnosis { message, meant: agree.then(|| last.raw().into()) })
 }
 
-fn truncated(subject: Subject, fault: Fault) -> Option<Reading> {
-    let text = subject.text.trim_start();
+fn truncated(instance: Instance, fault: SyntaxError) -> Option<TextDiagnosis> {
+    let text = instance.text.trim_start();
     // What is cut may be a second object, or may have Python's quotes.
     let ends_early =
         |text: &str| Tape::default().parse(text).err().filter(|fault| fault.is_incomplete() && text.starts_with('{'));
     let relaxed = || ends_early(&relax(text).or_else(|| relax(&format!("{text}'")))?.0);
-    let second = subject.text.get(fault.at..).filter(|_| fault.kind == FaultKind::Expected("the end of the text"));
+    let second =
+        instance.text.get(fault.at..).filter(|_| fault.kind == SyntaxErrorKind::Expected("the end of the text"));
     let fault = second.and_then(ends_early).or_else(relaxed).unwrap_or(fault);
     let is_cut =
-        subject.cut_off || (fault.is_incomplete() && (subject.role != Role::Card || text.starts_with(['{', '['])));
+        instance.cut_off || (fault.is_incomplete() && (instance.role != Role::Card || text.starts_with(['{', '['])));
     let place = match fault.kind {
         _ if text.is_empty() => "before it begins",
-        FaultKind::EndsInString => "inside a string",
+        SyntaxErrorKind::EndsInString => "inside a string",
         _ => "before its closing bracket",
     };
-    is_cut.then(|| Reading { message: format!("the text was cut off: it ends {place}"), meant: None })
+    is_cut.then(|| TextDiagnosis { message: format!("the text was cut off: it ends {place}"), meant: None })
 }
 
-fn almost_json(subject: Subject, fault: Fault) -> Option<Reading> {
-    let (whole, rest) = subject.text.split_at_checked(fault.at)?;
-    let (meant, liberty) = match relax(subject.text)
+fn almost_json(instance: Instance, fault: SyntaxError) -> Option<TextDiagnosis> {
+    let (whole, rest) = instance.text.split_at_checked(fault.at)?;
+    let (meant, deviation) = match relax(instance.text)
         .filter(|(meant, _)| meant.starts_with(['{', '[']) && Tape::default().parse(meant).is_ok())
     {
         Some(relaxed) => relaxed,
@@ -105,35 +106,35 @@ fn almost_json(subject: Subject, fault: Fault) -> Option<Reading> {
         {
             (whole.into(), "a stray bracket or mark after its end")
         }
-        None if subject.role != Role::Card
-            && let Some(object) = only_object(subject.text) =>
+        None if instance.role != Role::Card
+            && let Some(object) = only_object(instance.text) =>
         {
-            (subject.text[object].into(), "a fence or other text around it")
+            (instance.text[object].into(), "a fence or other text around it")
         }
-        None if subject.text.trim_start().starts_with('{')
-            && (subject.role != Role::Card || objects_in(subject.text).1) =>
+        None if instance.text.trim_start().starts_with('{')
+            && (instance.role != Role::Card || objects_in(instance.text).1) =>
         {
-            return Some(Reading {
+            return Some(TextDiagnosis {
                 message: format!("the text is almost JSON: {} at `{}`", fault.kind, clip(rest, 16)),
                 meant: None,
             });
         }
         None => return None,
     };
-    Some(Reading { message: format!("the text is almost JSON: it has {liberty}"), meant: Some(meant) })
+    Some(TextDiagnosis { message: format!("the text is almost JSON: it has {deviation}"), meant: Some(meant) })
 }
 
-fn prose(subject: Subject, _: Fault) -> Option<Reading> {
-    let (objects, has_broken) = objects_in(subject.text);
-    let place = if subject.text.contains("```") { "a code fence" } else { "a sentence" };
+fn prose(instance: Instance, _: SyntaxError) -> Option<TextDiagnosis> {
+    let (objects, has_broken) = objects_in(instance.text);
+    let place = if instance.text.contains("```") { "a code fence" } else { "a sentence" };
     let (message, meant) = match &objects[..] {
-        _ if subject.role != Role::Card => return None,
+        _ if instance.role != Role::Card => return None,
         _ if has_broken => (format!("the card is inside {place}, and is not whole JSON"), None),
         [] => ("the answer is prose, with no card in it".into(), None),
-        [only] => (format!("the card is inside {place}"), Some(subject.text[only.clone()].into())),
+        [only] => (format!("the card is inside {place}"), Some(instance.text[only.clone()].into())),
         several => (format!("the answer is prose with {} JSON objects in it", several.len()), None),
     };
-    Some(Reading { message, meant })
+    Some(TextDiagnosis { message, meant })
 }
 
 /// The outermost JSON objects in a text, and whether something else opens as one and is not.

@@ -1,15 +1,15 @@
 //! The cause of a call to a tool that does not exist.
 
 use super::likeness::{Difference, only_match, typos};
-use super::{Cause, go_on};
-use crate::gate::{Failure, Judge, Subject, Verdict};
+use super::{Cause, diagnose_repaired};
+use crate::gate::{Failure, Instance, SchemaValidator, Verdict};
 use crate::json::Node;
 use crate::schema::Tool;
 use crate::text::{clip, listed, words};
 
 pub(super) const KIND: &str = "tool-name";
 
-pub(in crate::gate) fn of_unknown_tool(subject: Subject, value: Node, name: &str, known: &[&Tool]) -> Verdict {
+pub(in crate::gate) fn of_unknown_tool(instance: Instance, value: Node, name: &str, known: &[&Tool]) -> Verdict {
     let name = clip(name, 120);
     let mut seen = hashbrown::HashSet::new();
     let tools = listed(known.iter().map(|tool| &tool.name).filter(|name| seen.insert(*name)), "and");
@@ -28,8 +28,8 @@ pub(in crate::gate) fn of_unknown_tool(subject: Subject, value: Node, name: &str
         let message = format!("without {difference}, `{name}` is `{}`", tool.name);
         let advice = format!("The tool's exact name is \"{}\".", tool.name);
         verdict.causes.push(Cause { kind: KIND, path: String::new(), message, advice, explains: vec![0] });
-        if let Some(judge) = tool.schema.and_then(|schema| Judge::new(schema, subject).ok()) {
-            go_on(&mut verdict, judge, value);
+        if let Some(validator) = tool.schema.and_then(|schema| SchemaValidator::new(schema, instance).ok()) {
+            diagnose_repaired(&mut verdict, validator, value);
         }
     }
     verdict

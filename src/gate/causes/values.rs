@@ -3,36 +3,36 @@
 use jsonschema::JsonType;
 use serde_json::Value;
 
+use super::context::DiagnosisContext;
 use super::edit::Edit;
 use super::likeness::{Difference, only_match, typos};
-use super::scene::Scene;
-use super::{Found, advice_for, subject};
+use super::{Diagnosis, advice_for, name_of_value};
 use crate::gate::Failure;
-use crate::gate::failures::Wants;
+use crate::gate::failures::Expected;
 use crate::gate::wording::type_name;
 use crate::json::{Document, Kind, pointer};
 use crate::text::clip;
 
-fn found(failure: &Failure, message: String, edit: Option<Edit>) -> Found {
-    Found { path: failure.path.clone(), message, advice: advice_for(failure), also: Vec::new(), edit }
+fn found(failure: &Failure, message: String, edit: Option<Edit>) -> Diagnosis {
+    Diagnosis { path: failure.path.clone(), message, advice: advice_for(failure), also: Vec::new(), edit }
 }
 
-fn replaced(failure: &Failure, message: String, value: Value) -> Option<Found> {
+fn replaced(failure: &Failure, message: String, value: Value) -> Option<Diagnosis> {
     Some(found(failure, message, Some(Edit::Set(failure.path.clone(), value))))
 }
 
 /// The value that breaks a rule of its own, as against a key that should or should not be there.
-fn sent<'a>(scene: &Scene<'a>, failure: &Failure) -> Option<&'a Value> {
-    scene.at(&failure.path).filter(|_| !matches!(failure.wants, Wants::Key | Wants::NoKey))
+fn sent<'a>(context: &DiagnosisContext<'a>, failure: &Failure) -> Option<&'a Value> {
+    context.at(&failure.path).filter(|_| !matches!(failure.expected, Expected::Key | Expected::NoKey))
 }
 
 /// The type by which the failed rule would accept `value`.
 fn accepted(failure: &Failure, value: &Value) -> Option<JsonType> {
     let own = JsonType::from(value);
     let is_whole = value.as_f64().is_some_and(|number| number.fract() == 0.0);
-    match failure.wants {
-        Wants::Types(types) if types.contains(own) => Some(own),
-        Wants::Types(types) => (is_whole && types.contains(JsonType::Integer)).then_some(JsonType::Integer),
+    match failure.expected {
+        Expected::Types(types) if types.contains(own) => Some(own),
+        Expected::Types(types) => (is_whole && types.contains(JsonType::Integer)).then_some(JsonType::Integer),
         _ => failure.options().iter().any(|option| jsonschema::json::cmp::equal(option, value)).then_some(own),
     }
 }
@@ -41,8 +41,8 @@ fn quoted(text: &str) -> String {
     Value::from(clip(text, 40)).to_string()
 }
 
-pub(super) fn placeholder(scene: &Scene, failure: &Failure) -> Option<Found> {
-    let shown = match sent(scene, failure)? {
+pub(super) fn placeholder(context: &DiagnosisContext, failure: &Failure) -> Option<Diagnosis> {
+    let shown = match sent(context, failure)? {
         Value::Null => "null".into(),
         Value::String(text)
             if ["", "null", "none", "undefined", "nil", "n/a"]
@@ -55,29 +55,29 @@ pub(super) fn placeholder(scene: &Scene, failure: &Failure) -> Option<Found> {
     };
     // "None" for the option "none" is a real answer in the wrong case.
     if failure.path.is_empty()
-        || !scene.at(pointer::parent(&failure.path))?.is_object()
-        || near_enum(scene, failure).is_some()
+        || !context.at(pointer::parent(&failure.path))?.is_object()
+        || near_enum(context, failure).is_some()
     {
         return None;
     }
     let edit = Edit::Remove(failure.path.clone());
     let key = pointer::last(&failure.path);
-    let owners = scene.owners(failure);
+    let owners = context.owners(failure);
     let is_required = owners.iter().any(|sub| sub.required.iter().any(|name| *name == key));
     // Only one of several branches may require it.
     let is_spared = || {
-        scene
+        context
             .after(&edit)
             .is_some_and(|remaining| !remaining.iter().any(|left| pointer::is_within(&failure.path, &left.path)))
     };
-    (!is_required || (owners.len() > 1 && is_spared())).then(|| Found {
+    (!is_required || (owners.len() > 1 && is_spared())).then(|| Diagnosis {
         advice: format!("Leave {} out when it has no value; otherwise it {}.", failure.path, failure.rule),
         ..found(failure, format!("{} is optional but was sent as {shown}", failure.path), Some(edit))
     })
 }
 
-pub(super) fn stringified(scene: &Scene, failure: &Failure) -> Option<Found> {
-    let text = sent(scene, failure)?.as_str().filter(|_| matches!(failure.wants, Wants::Types(_)))?;
+pub(super) fn stringified(context: &DiagnosisContext, failure: &Failure) -> Option<Diagnosis> {
+    let text = sent(context, failure)?.as_str().filter(|_| matches!(failure.expected, Expected::Types(_)))?;
     let mut inner =
         Document::parse(text).or_else(|fault| Document::parse(super::relaxed::relax(text).ok_or(fault)?.0)).ok()?;
     // Encoding twice leaves a string in a string.
@@ -89,12 +89,12 @@ pub(super) fn stringified(scene: &Scene, failure: &Failure) -> Option<Found> {
     };
     let value = Some(inner.root()).filter(|root| (root.is_object() || root.is_array()) && is_sound(*root))?.to_value();
     let message =
-        format!("{} is a string that holds {}", subject(&failure.path), type_name(accepted(failure, &value)?));
+        format!("{} is a string that holds {}", name_of_value(&failure.path), type_name(accepted(failure, &value)?));
     replaced(failure, message, value)
 }
 
-pub(super) fn scalar_type(scene: &Scene, failure: &Failure) -> Option<Found> {
-    let (was, value) = match sent(scene, failure)? {
+pub(super) fn scalar_type(context: &DiagnosisContext, failure: &Failure) -> Option<Diagnosis> {
+    let (was, value) = match sent(context, failure)? {
         Value::String(text) if text.len() < 40 => {
             let lowered = text.to_lowercase();
             let inner = Document::parse(if lowered == "none" { "null" } else { &lowered }).ok()?;
@@ -103,7 +103,7 @@ pub(super) fn scalar_type(scene: &Scene, failure: &Failure) -> Option<Found> {
             (format!("the string {}", quoted(text)), is_scalar.then(|| inner.root().to_value())?)
         }
         Value::Number(number) => {
-            let digits = scene.digits(&failure.path, number);
+            let digits = context.digits(&failure.path, number);
             let flag = Some(Value::Bool(digits == "1"))
                 .filter(|flag| matches!(&*digits, "0" | "1") && accepted(failure, flag).is_some());
             (format!("the number {digits}"), flag.unwrap_or_else(|| digits.into()))
@@ -111,12 +111,12 @@ pub(super) fn scalar_type(scene: &Scene, failure: &Failure) -> Option<Found> {
         Value::Bool(flag) => (format!("the boolean {flag}"), flag.to_string().into()),
         _ => return None,
     };
-    let message = format!("{} is {was}, not {}", subject(&failure.path), type_name(accepted(failure, &value)?));
+    let message = format!("{} is {was}, not {}", name_of_value(&failure.path), type_name(accepted(failure, &value)?));
     replaced(failure, message, value)
 }
 
-pub(super) fn near_enum(scene: &Scene, failure: &Failure) -> Option<Found> {
-    let text = sent(scene, failure)?.as_str().filter(|text| !failure.options().is_empty() && text.len() < 200)?;
+pub(super) fn near_enum(context: &DiagnosisContext, failure: &Failure) -> Option<Diagnosis> {
+    let text = sent(context, failure)?.as_str().filter(|text| !failure.options().is_empty() && text.len() < 200)?;
     // A separator between words means nothing. At an end or after a digit it may be a sign or a point.
     let plain = |text: &str| -> String {
         let text = text.trim().to_lowercase();
@@ -139,17 +139,17 @@ pub(super) fn near_enum(scene: &Scene, failure: &Failure) -> Option<Found> {
         ("case and separators", &|option| plain(option) == sent_plain),
         ("one typo", &is_typo),
     ];
-    let (meant, difference) = only_match(&tests, failure.options().iter().filter_map(Value::as_str))?;
+    let (meant, _) = only_match(&tests, failure.options().iter().filter_map(Value::as_str))?;
     replaced(
         failure,
-        format!("{} {} is {} but for {difference}", subject(&failure.path), quoted(text), quoted(meant)),
+        format!("{} {} should be {}", name_of_value(&failure.path), quoted(text), quoted(meant)),
         meant.into(),
     )
 }
 
-pub(super) fn bad_value(_: &Scene, failure: &Failure) -> Option<Found> {
-    let message = match (&failure.wants, failure.path.as_str()) {
-        (Wants::Branches(_), path) => format!("{} {}", subject(path), failure.rule),
+pub(super) fn bad_value(_: &DiagnosisContext, failure: &Failure) -> Option<Diagnosis> {
+    let message = match (&failure.expected, failure.path.as_str()) {
+        (Expected::Branches(_), path) => format!("{} {}", name_of_value(path), failure.rule),
         (_, "") => failure.message.clone(),
         (_, path) if failure.message.starts_with("the ") => format!("{path}: {}", failure.message),
         (_, path) => format!("{path} {}", failure.message),

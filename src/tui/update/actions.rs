@@ -5,18 +5,18 @@ use crate::review::drift::By;
 use crate::review::filter::term;
 use crate::schema::Role;
 use crate::session::{Status, Store};
-use crate::tui::app::{App, Asking, Focus, View};
+use crate::tui::app::{App, Focus, PromptKind, View};
 use crate::tui::effects::{Edit, Effect};
 use crate::tui::jobs::Slot;
 use crate::tui::keymap::Action;
+use crate::tui::overlays::{Kind, Overlay, Request, help};
 use crate::tui::pane::Pane;
-use crate::tui::sheets::{Kind, Request, Sheet, help};
 use crate::tui::styled::document_lines;
-use crate::tui::theme::Ink;
+use crate::tui::theme::StyleRole;
 
 impl App {
     pub(super) fn act(&mut self, action: Action, store: &Store) {
-        if self.sheet.is_some() && self.act_in_sheet(action) {
+        if self.overlay.is_some() && self.act_in_overlay(action) {
             return;
         }
         match action {
@@ -34,7 +34,7 @@ impl App {
             Action::Open => self.open(),
             Action::Back => self.back(),
             Action::Find => match self.active_pane().map(|pane| pane.cursor.at) {
-                Some(start) => self.ask(Asking::Search(start), String::new()),
+                Some(start) => self.ask(PromptKind::Search(start), String::new()),
                 None => self.begin_filter(),
             },
             Action::Diff => self.open_diff(store),
@@ -47,7 +47,8 @@ impl App {
             Action::SplitBy => {
                 let order = [None, Some(By::Model), Some(By::Day), Some(By::Schema), None];
                 self.by = order.iter().skip_while(|by| **by != self.by).nth(1).copied().flatten();
-                (self.drift.revision, self.drift.cursor.at) = (None, 0);
+                self.drift.revision = None;
+                self.drift.cursor.at = 0;
                 self.cancel(Slot::Drift);
                 self.show(View::Drift);
             }
@@ -56,18 +57,20 @@ impl App {
             Action::Copy | Action::Save => self.open_copy_menu(store, action == Action::Save),
             Action::Edit => self.edit(store),
             Action::Flipped if store.flips.flipped() == 0 => {
-                self.say(Ink::Dim, "No row has flipped. Rows flip when a schema is saved: e edits one")
+                self.say(StyleRole::Dim, "No row has flipped. Rows flip when a schema is saved: e edits one")
             }
             Action::Flipped => self.show_calls("flipped:yes"),
             Action::Pause => self.feed.is_paused = !self.feed.is_paused && self.feed.is_open,
-            Action::Help => self.sheet = Some(help::sheet()),
+            Action::Help => self.overlay = Some(help::overlay()),
             Action::Quit => self.effects.push(Effect::Quit),
         }
     }
 
     fn show(&mut self, view: View) {
         if self.view != view {
-            (self.view, self.focus, self.came_from) = (view, Focus::List, None);
+            self.view = view;
+            self.focus = Focus::List;
+            self.came_from = None;
             self.search.clear();
         }
     }
@@ -87,13 +90,13 @@ impl App {
         }
         let spaced =
             if self.filter_text.is_empty() { String::new() } else { format!("{} ", self.filter_text.trim_end()) };
-        self.ask(Asking::Filter(self.filter_text.clone()), spaced);
+        self.ask(PromptKind::Filter(self.filter_text.clone()), spaced);
     }
 
     fn seek(&mut self, store: &Store, forward: bool, wanted: fn(Status) -> bool, otherwise: &str) {
         self.show(View::Calls);
         if !self.list.seek(store, forward, wanted) {
-            self.say(Ink::Dim, otherwise);
+            self.say(StyleRole::Dim, otherwise);
         }
     }
 
@@ -128,7 +131,8 @@ impl App {
             (Focus::List, Some(filter), _) => self.show_calls(&filter),
             (Focus::List, ..) if self.detail.is_some() => self.focus = Focus::Notes,
             (_, _, Some((path, text))) => {
-                self.sheet = Some(Sheet::new(Kind::Text, pointer::shown(&path), Pane::of_lines(document_lines(&text))))
+                self.overlay =
+                    Some(Overlay::new(Kind::Text, pointer::shown(&path), Pane::of_lines(document_lines(&text))))
             }
             _ => self.active_pane().into_iter().for_each(Pane::fold),
         }
@@ -141,7 +145,8 @@ impl App {
             _ if self.focus != Focus::List => self.focus = Focus::List,
             Some((view, filter)) => {
                 _ = self.set_filter(&filter);
-                (self.view, self.came_from) = (view, None);
+                self.view = view;
+                self.came_from = None;
             }
             None if !self.filter_text.is_empty() => _ = self.set_filter(""),
             None => self.show(View::Calls),
@@ -152,7 +157,7 @@ impl App {
         let of_row = self.row(store).and_then(|row| Some((row.name().to_owned(), row.is_card(), row.schema()?)));
         match of_row.or(self.entry().map(|entry| (entry.name.clone(), entry.role == Role::Card, entry.schema))) {
             Some((name, is_card, schema)) => self.effects.push(Effect::Edit(Edit { name, is_card, schema })),
-            None => self.say(Ink::Warning, "There is no schema to edit. Give one with --schema or --card"),
+            None => self.say(StyleRole::Warning, "There is no schema to edit. Give one with --schema or --card"),
         }
     }
 }

@@ -5,13 +5,13 @@ use ratatui::layout::Position;
 use tui_input::backend::crossterm::EventHandler;
 use tui_input::{Input, InputRequest};
 
-use crate::json::query::Mistake;
+use crate::json::query::ParseError;
 use crate::session::Store;
-use crate::tui::app::{App, Asking, Focus, Prompt, Target};
+use crate::tui::app::{App, Focus, Prompt, PromptKind, Target};
 use crate::tui::effects::Effect;
 use crate::tui::keymap::{Action, action_of};
+use crate::tui::overlays::Kind;
 use crate::tui::pane::Cursor;
-use crate::tui::sheets::Kind;
 
 const WHEEL_LINES: isize = 3;
 
@@ -36,7 +36,7 @@ impl App {
 
     fn key(&mut self, key: KeyEvent, store: &Store) {
         let action = action_of(key);
-        let is_copying = self.sheet.as_ref().is_some_and(|sheet| matches!(sheet.kind, Kind::Copy(..)));
+        let is_copying = self.overlay.as_ref().is_some_and(|overlay| matches!(overlay.kind, Kind::Copy(..)));
         match (&mut self.prompt, key.code) {
             _ if action == Some(Action::Quit) && key.modifiers.contains(KeyModifiers::CONTROL) => {
                 self.effects.push(Effect::Quit)
@@ -57,46 +57,46 @@ impl App {
         }
     }
 
-    pub(super) fn ask(&mut self, asking: Asking, text: String) {
-        self.prompt = Some(Prompt { asking, input: Input::new(text), mistake: None });
+    pub(super) fn ask(&mut self, kind: PromptKind, text: String) {
+        self.prompt = Some(Prompt { kind, input: Input::new(text), error: None });
     }
 
     /// Acts on the prompt's text as it is now. After a mistake, the last good result stays.
     pub(super) fn typed(&mut self, store: &Store) {
         let Some(prompt) = &self.prompt else { return };
         let text = prompt.input.value().to_owned();
-        let outcome = match prompt.asking {
-            Asking::Filter(_) => self.set_filter(&text),
-            Asking::Query => self.run_query(&text, store),
-            Asking::Search(start) => {
+        let outcome = match prompt.kind {
+            PromptKind::Filter(_) => self.set_filter(&text),
+            PromptKind::Query => self.run_query(&text, store),
+            PromptKind::Search(start) => {
                 self.move_cursor(|cursor, _| cursor.at = start);
                 self.search = text;
                 if self.search.is_empty() || self.search_on(0, true) {
                     Ok(())
                 } else {
-                    Err(Mistake { at: 0, message: "no line holds this".into() })
+                    Err(ParseError { at: 0, message: "no line holds this".into() })
                 }
             }
         };
-        self.prompt.iter_mut().for_each(|prompt| prompt.mistake = outcome.clone().err());
+        self.prompt.iter_mut().for_each(|prompt| prompt.error = outcome.clone().err());
     }
 
     fn abandon_prompt(&mut self) {
-        match self.prompt.take().map(|prompt| prompt.asking) {
-            Some(Asking::Filter(before)) => _ = self.set_filter(&before),
-            Some(Asking::Search(start)) => {
+        match self.prompt.take().map(|prompt| prompt.kind) {
+            Some(PromptKind::Filter(before)) => _ = self.set_filter(&before),
+            Some(PromptKind::Search(start)) => {
                 self.search.clear();
                 self.move_cursor(|cursor, _| cursor.at = start);
             }
-            _ => self.close_sheet(),
+            _ => self.close_overlay(),
         }
     }
 
     fn accept_prompt(&mut self) {
-        if let Some(Asking::Query) = self
+        if let Some(PromptKind::Query) = self
             .prompt
-            .take_if(|prompt| prompt.mistake.is_none() || matches!(prompt.asking, Asking::Search(_)))
-            .map(|prompt| prompt.asking)
+            .take_if(|prompt| prompt.error.is_none() || matches!(prompt.kind, PromptKind::Search(_)))
+            .map(|prompt| prompt.kind)
         {
             self.go_to_match();
         }
@@ -121,7 +121,7 @@ impl App {
     }
 
     pub(super) fn link_panes(&mut self) {
-        if let (Some(detail), None) = (&mut self.detail, &self.sheet) {
+        if let (Some(detail), None) = (&mut self.detail, &self.overlay) {
             detail.follow(self.focus);
         }
     }
@@ -142,8 +142,8 @@ impl App {
         let focus_before = self.focus;
         let item = match target {
             Target::Tab(view) if lines == 0 && self.prompt.is_none() => return self.act(Action::Show(view), store),
-            Target::Sheet(item) if self.sheet.is_some() => item,
-            Target::Pane(focus, item) if self.sheet.is_none() && (self.detail.is_some() || focus == Focus::List) => {
+            Target::Overlay(item) if self.overlay.is_some() => item,
+            Target::Pane(focus, item) if self.overlay.is_none() && (self.detail.is_some() || focus == Focus::List) => {
                 self.focus = focus;
                 item
             }

@@ -2,7 +2,7 @@
 
 mod actions;
 mod keys;
-mod sheets;
+mod overlays;
 
 use crossterm::event::Event;
 
@@ -10,8 +10,8 @@ use super::app::{App, Focus, View};
 use super::detail::Detail;
 use super::jobs::{Job, Product, Report, Slot};
 use super::keymap::{Action, key_for};
-use super::theme::Ink;
-use crate::json::query::Mistake;
+use super::theme::StyleRole;
+use crate::json::query::ParseError;
 use crate::review::filter::Filter;
 use crate::session::{Flips, Store};
 use crate::text::{counted, grouped, hash};
@@ -22,7 +22,7 @@ pub enum Message {
     Changed(usize),
     Report(Report),
     Schemas(Result<Flips, String>),
-    Say(Ink, String),
+    Say(StyleRole, String),
 }
 
 impl App {
@@ -33,10 +33,13 @@ impl App {
             Message::Report(report) => self.take(report),
             Message::Schemas(Ok(flips)) => {
                 self.schema_error = None;
-                self.say(Ink::Accent, describe(flips));
+                self.say(StyleRole::Accent, describe(flips));
             }
-            Message::Schemas(Err(why)) => (self.schema_error, self.toast) = (Some(why), None),
-            Message::Say(ink, text) => self.say(ink, text),
+            Message::Schemas(Err(why)) => {
+                self.schema_error = Some(why);
+                self.toast = None;
+            }
+            Message::Say(role, text) => self.say(role, text),
         }
         self.catch_up(store);
     }
@@ -45,7 +48,7 @@ impl App {
     fn catch_up(&mut self, store: &Store) {
         let is_loaded = self.feed.loading.is_none();
         if !self.feed.is_paused {
-            self.list.grow(store.len(), is_loaded && self.sheet.is_none());
+            self.list.grow(store.len(), is_loaded && self.overlay.is_none());
         }
         if !self.filter.is_empty() && self.unfiltered < self.list.known && !self.is_working(Slot::Filter) {
             let range = std::mem::replace(&mut self.unfiltered, self.list.known)..self.list.known;
@@ -99,7 +102,7 @@ impl App {
             }
             (_, Some(entry)) => {
                 let stamp =
-                    hash((schema(Some(entry.schema)), entry.gaps.iter().map(|(_, used)| used).collect::<Vec<_>>()));
+                    hash((schema(Some(entry.schema)), entry.findings.iter().map(|(_, used)| used).collect::<Vec<_>>()));
                 if is_current(stamp) {
                     return;
                 }
@@ -127,7 +130,7 @@ impl App {
                 self.list.set_matches(
                     range,
                     rows,
-                    self.filter_is_settled && self.feed.loading.is_none() && self.sheet.is_none(),
+                    self.filter_is_settled && self.feed.loading.is_none() && self.overlay.is_none(),
                 );
                 self.filter_is_settled |= report.progress.is_none();
             }
@@ -145,22 +148,25 @@ impl App {
                         .iter()
                         .position(|new| (&new.check, &new.path, new.reason) == (&old.check, &old.path, old.reason))
                 });
-                (self.drift.cursor.at, self.drift.value) = (same.unwrap_or(0), Some(drift));
+                self.drift.cursor.at = same.unwrap_or(0);
+                self.drift.value = Some(drift);
             }
             Some(Product::Catalogue(catalogue)) => {
                 self.catalogue.cursor.at = self.catalogue.cursor.at.min(catalogue.entries.len().saturating_sub(1));
                 self.catalogue.value = Some(catalogue);
             }
-            Some(Product::Sheet(content)) => self.fill_sheet(content),
+            Some(Product::Overlay(content)) => self.fill_overlay(content),
             None => {}
         }
     }
 
     /// Filters the rows by `text`, unless it has a mistake.
-    pub fn set_filter(&mut self, text: &str) -> Result<(), Mistake> {
+    pub fn set_filter(&mut self, text: &str) -> Result<(), ParseError> {
         self.filter = Filter::parse(text, jiff::Timestamp::now().as_millisecond())?;
-        (self.filter_text, self.unfiltered, self.filter_is_settled, self.drift.revision) =
-            (text.into(), 0, false, None);
+        self.filter_text = text.into();
+        self.unfiltered = 0;
+        self.filter_is_settled = false;
+        self.drift.revision = None;
         self.list.set_filtered(!self.filter.is_empty());
         [Slot::Filter, Slot::Drift].into_iter().for_each(|slot| self.cancel(slot));
         Ok(())
@@ -173,9 +179,13 @@ fn describe(flips: Flips) -> String {
         changes += &format!(", {} are now unchecked", grouped(flips.to_unchecked));
     }
     match flips.flipped() {
-        0 => format!("Judged {} again: none flipped", counted(flips.rows, "row")),
+        0 => format!("Validated {} again: none flipped", counted(flips.rows, "row")),
         _ => {
-            format!("Judged {} again: {changes} · {} shows them", counted(flips.rows, "row"), key_for(Action::Flipped))
+            format!(
+                "Validated {} again: {changes} · {} shows them",
+                counted(flips.rows, "row"),
+                key_for(Action::Flipped)
+            )
         }
     }
 }

@@ -14,7 +14,7 @@ use crate::text::{clip, counted};
 use crate::tui::app::{App, Focus, Target};
 use crate::tui::jobs::Slot;
 use crate::tui::styled::Styled;
-use crate::tui::theme::Ink;
+use crate::tui::theme::StyleRole;
 
 const RESULT: usize = 8;
 
@@ -73,7 +73,7 @@ pub fn draw(canvas: &mut Canvas, area: Rect, app: &mut App, store: &Store) {
 }
 
 fn line(row: RowView, columns: Columns, is_marked: bool) -> Styled {
-    let mut styled = status_badge(row.status()).then(Ink::Accent, if is_marked { "*" } else { " " });
+    let mut styled = status_badge(row.status()).then(StyleRole::Accent, if is_marked { "*" } else { " " });
     let time = row.time().map(|time| time.strftime("%T").to_string()).unwrap_or_default();
     // Long IDs share their start, so their end tells them apart.
     let turn = row.turn_id().map(|id| match id.char_indices().rev().nth(columns.turn) {
@@ -86,10 +86,13 @@ fn line(row: RowView, columns: Columns, is_marked: bool) -> Styled {
         (&time, columns.time),
         (&turn.unwrap_or_default(), columns.turn),
     ] {
-        styled = styled.then(Ink::Dim, if width > 0 { fit(text, width) + "  " } else { String::new() });
+        styled = styled.then(StyleRole::Dim, if width > 0 { fit(text, width) + "  " } else { String::new() });
     }
     if !row.status().is_notice() {
-        styled = styled.then(if row.is_card() { Ink::Literal } else { Ink::Key }, fit(row.name(), columns.tool) + "  ");
+        styled = styled.then(
+            if row.is_card() { StyleRole::Literal } else { StyleRole::Key },
+            fit(row.name(), columns.tool) + "  ",
+        );
     }
 
     let mut tags: Vec<&str> = row.findings().map(|finding| finding.code).filter(|code| *code != "breach").collect();
@@ -100,23 +103,23 @@ fn line(row: RowView, columns: Columns, is_marked: bool) -> Styled {
         Some(_) => " ◆".into(),
         None => String::new(),
     };
-    let (result_ink, result) = result(row);
+    let (result_role, result) = result(row);
     let result = if columns.total >= 60 && !result.is_empty() { format!(" {result:>RESULT$} ") } else { String::new() };
     let room = columns.total.saturating_sub(2 + styled.plain().width() + tag.width() + result.width());
-    let (ink, summary) = summary(row, room);
-    styled.then(ink, fit(&summary, room)).then(Ink::Warning, tag).then(result_ink, result)
+    let (role, summary) = summary(row, room);
+    styled.then(role, fit(&summary, room)).then(StyleRole::Warning, tag).then(result_role, result)
 }
 
-fn summary(row: RowView, room: usize) -> (Ink, String) {
+fn summary(row: RowView, room: usize) -> (StyleRole, String) {
     let text = row.text_start();
     match row.status() {
-        Status::Fail | Status::Breach => return (Ink::Text, row.headline(4)),
-        Status::Damaged | Status::Error => return (Ink::Warning, excerpt(&text)),
+        Status::Fail | Status::Breach => return (StyleRole::Text, row.headline(4)),
+        Status::Damaged | Status::Error => return (StyleRole::Warning, excerpt(&text)),
         _ => {}
     }
     let mut tape = Tape::default();
-    let Some(value) = tape.parse(row.verdict().judged(&text)).ok().filter(|value| value.is_object()) else {
-        return (Ink::Dim, clip(&text, room + 1).split_whitespace().collect::<Vec<_>>().join(" "));
+    let Some(value) = tape.parse(row.verdict().validated_part(&text)).ok().filter(|value| value.is_object()) else {
+        return (StyleRole::Dim, clip(&text, room + 1).split_whitespace().collect::<Vec<_>>().join(" "));
     };
     let mut summary = String::new();
     for (key, value) in value.members() {
@@ -126,22 +129,22 @@ fn summary(row: RowView, room: usize) -> (Ink, String) {
         let shown = if value.kind() == Kind::String { clip(&value.str(), 48).into_owned() } else { value.preview() };
         summary.extend([if summary.is_empty() { "" } else { "  " }, &key.str(), "=", &shown]);
     }
-    (Ink::Dim, summary)
+    (StyleRole::Dim, summary)
 }
 
-fn result(row: RowView) -> (Ink, &'static str) {
+fn result(row: RowView) -> (StyleRole, &'static str) {
     match (row.outcome(), row.outcome_word().unwrap_or_default()) {
-        _ if row.is_card() || row.status().is_notice() => (Ink::Dim, ""),
-        (Some(Outcome::Success), word) if row.status() == Status::Breach => (Ink::Fail, word),
-        (Some(Outcome::Error), word) => (Ink::Warning, word),
-        (Some(_), word) => (Ink::Dim, word),
-        (None, _) if row.turn_has_ended() => (Ink::Warning, "none"),
-        (None, _) => (Ink::Accent, "waiting"),
+        _ if row.is_card() || row.status().is_notice() => (StyleRole::Dim, ""),
+        (Some(Outcome::Success), word) if row.status() == Status::Breach => (StyleRole::Fail, word),
+        (Some(Outcome::Error), word) => (StyleRole::Warning, word),
+        (Some(_), word) => (StyleRole::Dim, word),
+        (None, _) if row.turn_has_ended() => (StyleRole::Warning, "none"),
+        (None, _) => (StyleRole::Accent, "waiting"),
     }
 }
 
 fn emptiness(app: &App, store: &Store) -> Vec<Styled> {
-    let say = |ink, text: &str| Styled::of(ink, text);
+    let say = |role, text: &str| Styled::of(role, text);
     let known: u64 = store.sources.iter().map(|source| source.tally.known).sum();
     let names = app.feed.names.join(", ");
     let heading = match &store.sources[..] {
@@ -150,15 +153,18 @@ fn emptiness(app: &App, store: &Store) -> Vec<Styled> {
         }
         _ if !app.filter.is_empty() => {
             return vec![
-                say(Ink::Title, "No row matches the filter."),
-                say(Ink::Dim, "Esc clears it, and / changes it."),
+                say(StyleRole::Title, "No row matches the filter."),
+                say(StyleRole::Dim, "Esc clears it, and / changes it."),
             ];
         }
         _ if known > 0 => {
             let waiting = if app.feed.is_open { " They will show here as they come." } else { "" };
             return vec![
-                say(Ink::Title, "No calls or answers yet."),
-                say(Ink::Dim, &format!("{names} has {} of other kinds.{waiting}", counted(known as usize, "record"))),
+                say(StyleRole::Title, "No calls or answers yet."),
+                say(
+                    StyleRole::Dim,
+                    &format!("{names} has {} of other kinds.{waiting}", counted(known as usize, "record")),
+                ),
             ];
         }
         _ if !app.feed.is_open => format!("{names} ended, and was empty."),
@@ -169,16 +175,16 @@ fn emptiness(app: &App, store: &Store) -> Vec<Styled> {
     };
     let file = app.feed.names.first().filter(|name| name.contains('.')).map_or("agent.jsonl", |name| name);
     vec![
-        say(Ink::Title, &heading),
+        say(StyleRole::Title, &heading),
         Styled::default(),
-        say(Ink::Text, "To record a log, write each event as one line of JSON, and flush it:"),
+        say(StyleRole::Text, "To record a log, write each event as one line of JSON, and flush it:"),
         Styled::default(),
-        say(Ink::String, &format!("    with open({file:?}, \"a\") as log:")),
-        say(Ink::String, "        for event in stream:"),
-        say(Ink::String, "            print(event.to_json(indent=None), file=log, flush=True)"),
+        say(StyleRole::String, &format!("    with open({file:?}, \"a\") as log:")),
+        say(StyleRole::String, "        for event in stream:"),
+        say(StyleRole::String, "            print(event.to_json(indent=None), file=log, flush=True)"),
         Styled::default(),
         say(
-            Ink::Dim,
+            StyleRole::Dim,
             "With Chat Completions or Anthropic, write each request too: it holds the schemas. samples/record.py does all this. To look around first, run driftgate --demo.",
         ),
     ]

@@ -11,7 +11,7 @@ use super::wrap::wrap;
 use crate::tui::app::Target;
 use crate::tui::pane::Cursor;
 use crate::tui::styled::Styled;
-use crate::tui::theme::{Ink, Theme};
+use crate::tui::theme::{StyleRole, Theme};
 
 pub struct Canvas<'a> {
     pub buffer: &'a mut Buffer,
@@ -24,7 +24,7 @@ pub struct Canvas<'a> {
 pub struct Item {
     pub rows: Vec<Line<'static>>,
     /// A style for the whole width.
-    pub highlight: Option<Ink>,
+    pub highlight: Option<StyleRole>,
 }
 
 impl Canvas<'_> {
@@ -59,18 +59,18 @@ impl Canvas<'_> {
     }
 
     /// A style that replaces what is there, where a style alone would add to it.
-    fn afresh(&self, ink: Ink) -> Style {
-        Style::reset().patch(self.theme.style(Ink::Text)).patch(self.theme.style(ink))
+    fn afresh(&self, role: StyleRole) -> Style {
+        Style::reset().patch(self.theme.style(StyleRole::Text)).patch(self.theme.style(role))
     }
 
     pub fn clear(&mut self, area: Rect) {
         ratatui::widgets::Clear.render(area, self.buffer);
-        self.buffer.set_style(area, self.afresh(Ink::Text));
+        self.buffer.set_style(area, self.afresh(StyleRole::Text));
     }
 
     /// Draws a border that joins its neighbours', and returns what is inside.
     pub fn frame(&mut self, area: Rect, has_focus: bool, target: Target) -> Rect {
-        let style = self.afresh(if has_focus { Ink::Focus } else { Ink::Border });
+        let style = self.afresh(if has_focus { StyleRole::Focus } else { StyleRole::Border });
         Block::bordered()
             .border_type(BorderType::Rounded)
             .merge_borders(MergeStrategy::Fuzzy)
@@ -85,7 +85,7 @@ impl Canvas<'_> {
         let width = (self.line(styled, edge.width).width() as u16).min(edge.width);
         let area = Rect { x: if at_right { edge.right() - width } else { edge.x }, width, ..edge }
             .intersection(self.buffer.area);
-        self.buffer.set_style(area, self.afresh(Ink::Text));
+        self.buffer.set_style(area, self.afresh(StyleRole::Text));
         self.text(area, styled)
     }
 
@@ -93,7 +93,8 @@ impl Canvas<'_> {
         let note = if note.is_empty() { String::new() } else { format!("{note} ") };
         self.styled_title(
             area,
-            &Styled::of(if has_focus { Ink::Accent } else { Ink::Title }, format!(" {name} ")).then(Ink::Dim, note),
+            &Styled::of(if has_focus { StyleRole::Accent } else { StyleRole::Title }, format!(" {name} "))
+                .then(StyleRole::Dim, note),
             counter,
         );
     }
@@ -101,7 +102,7 @@ impl Canvas<'_> {
     pub fn styled_title(&mut self, area: Rect, title: &Styled, counter: &str) {
         let mut edge = Rect { height: area.height.min(1), ..area }.inner(Margin::new(1, 0));
         if !counter.is_empty() && usize::from(edge.width) > counter.len() + 12 {
-            edge.width -= self.label(edge, &Styled::of(Ink::Dim, format!(" {counter} ")), true) + 1;
+            edge.width -= self.label(edge, &Styled::of(StyleRole::Dim, format!(" {counter} ")), true) + 1;
         }
         self.label(edge, title, false);
     }
@@ -118,13 +119,13 @@ impl Canvas<'_> {
         if area.height < 2 {
             return area;
         }
-        self.text(Rect { height: 1, ..area }, &Styled::of(Ink::Text, "  ").join(styled));
+        self.text(Rect { height: 1, ..area }, &Styled::of(StyleRole::Text, "  ").join(styled));
         Rect { y: area.y + 1, height: area.height - 1, ..area }
     }
 
     /// Restyles an area, apart from what has a background of its own, such as a breach's badge.
-    pub fn highlight(&mut self, area: Rect, ink: Ink) {
-        let (plain, style) = (self.afresh(Ink::Text).bg, self.theme.style(ink).remove_modifier(Modifier::DIM));
+    pub fn highlight(&mut self, area: Rect, role: StyleRole) {
+        let (plain, style) = (self.afresh(StyleRole::Text).bg, self.theme.style(role).remove_modifier(Modifier::DIM));
         for position in area.positions() {
             if let Some(cell) = self.buffer.cell_mut(position).filter(|cell| Some(cell.bg) == plain) {
                 cell.set_style(style);
@@ -174,7 +175,7 @@ impl Canvas<'_> {
             let Item { rows: lines, highlight } = made.remove(&index).unwrap_or_else(|| item(index));
             for (line, row) in lines.into_iter().zip(&mut rows) {
                 line.render(row, self.buffer);
-                highlight.into_iter().for_each(|ink| self.highlight(row, ink));
+                highlight.into_iter().for_each(|role| self.highlight(row, role));
                 self.targets.push((row, target(index)));
             }
             cursor.page += 1;
@@ -203,12 +204,12 @@ impl Canvas<'_> {
 }
 
 /// The highlight of the item under a cursor.
-pub fn selection(is_chosen: bool, has_focus: bool) -> Option<Ink> {
-    is_chosen.then_some(if has_focus { Ink::Selection } else { Ink::SelectionIdle })
+pub fn selection(is_chosen: bool, has_focus: bool) -> Option<StyleRole> {
+    is_chosen.then_some(if has_focus { StyleRole::Selection } else { StyleRole::SelectionIdle })
 }
 
 /// One row of a table, with the cursor's mark before it.
 pub fn table_row(styled: Styled, width: u16, is_chosen: bool, has_focus: bool, theme: &Theme) -> Item {
-    let marked = Styled::of(Ink::Accent, if is_chosen { "▶ " } else { "  " }).join(styled);
+    let marked = Styled::of(StyleRole::Accent, if is_chosen { "▶ " } else { "  " }).join(styled);
     Item { rows: wrap(&marked, width.into(), 1, "", theme), highlight: selection(is_chosen, has_focus) }
 }

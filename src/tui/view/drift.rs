@@ -11,45 +11,55 @@ use crate::review::drift::{Drift, Group};
 use crate::text::{grouped, percent};
 use crate::tui::app::{App, Focus, Target};
 use crate::tui::styled::Styled;
-use crate::tui::theme::Ink;
+use crate::tui::theme::StyleRole;
 
 /// A longer heading for one side of a split is worth shortening.
 const SIDE: usize = 14;
 
 struct Column {
     heading: String,
-    ink: Ink,
+    role: StyleRole,
     is_number: bool,
     /// Columns with a higher rank give way first on a narrow screen.
     rank: usize,
     cell: Box<dyn Fn(&Group) -> String>,
 }
 
-fn column(heading: &str, ink: Ink, is_number: bool, rank: usize, cell: impl Fn(&Group) -> String + 'static) -> Column {
-    Column { heading: heading.into(), ink, is_number, rank, cell: Box::new(cell) }
+fn column(
+    heading: &str,
+    role: StyleRole,
+    is_number: bool,
+    rank: usize,
+    cell: impl Fn(&Group) -> String + 'static,
+) -> Column {
+    Column { heading: heading.into(), role, is_number, rank, cell: Box::new(cell) }
 }
 
 fn columns(drift: &Drift) -> Vec<Column> {
     let mut columns = vec![
-        column("count", Ink::Fail, true, 0, |group| grouped(group.count)),
-        column("rate", Ink::Text, true, if drift.keys.is_empty() { 0 } else { 90 }, |group| {
+        column("count", StyleRole::Fail, true, 0, |group| grouped(group.count)),
+        column("rate", StyleRole::Text, true, if drift.keys.is_empty() { 0 } else { 90 }, |group| {
             percent(group.count, group.rows)
         }),
-        column("tool", Ink::Key, false, 0, |group| group.check.clone()),
-        column("path", Ink::Text, false, 0, |group| pointer::shown(&group.path).into()),
-        column("reason", Ink::Literal, false, if drift.keys.is_empty() { 2 } else { 70 }, |group| group.reason.into()),
-        column("cause", Ink::Warning, false, if drift.keys.is_empty() { 1 } else { 80 }, |group| {
+        column("tool", StyleRole::Key, false, 0, |group| group.check.clone()),
+        column("path", StyleRole::Text, false, 0, |group| pointer::shown(&group.path).into()),
+        column("reason", StyleRole::Literal, false, if drift.keys.is_empty() { 2 } else { 70 }, |group| {
+            group.reason.into()
+        }),
+        column("cause", StyleRole::Warning, false, if drift.keys.is_empty() { 1 } else { 80 }, |group| {
             group.causes.first().map_or("", |(kind, ..)| kind).into()
         }),
     ];
     if drift.keys.is_empty() {
         columns.extend([
-            column("recovered", Ink::Pass, true, 4, |group| grouped(group.recovered)),
-            column("breaches", Ink::Fail, true, 6, |group| {
+            column("recovered", StyleRole::Pass, true, 4, |group| grouped(group.recovered)),
+            column("breaches", StyleRole::Fail, true, 6, |group| {
                 if group.breaches > 0 { grouped(group.breaches) } else { String::new() }
             }),
-            column("first–last line", Ink::Dim, true, 5, |group| format!("{}–{}", group.first.line, group.last.line)),
-            column("over the log", Ink::Fail, false, 3, Group::sparkline),
+            column("first–last line", StyleRole::Dim, true, 5, |group| {
+                format!("{}–{}", group.first.line, group.last.line)
+            }),
+            column("over the log", StyleRole::Fail, false, 3, Group::sparkline),
         ]);
     }
     // Names such as models' often share a long start, which tells nothing.
@@ -62,7 +72,7 @@ fn columns(drift: &Drift) -> Vec<Column> {
     // The latest two are the ones that a change is looked for in, so they always stay.
     columns.extend(drift.keys.iter().enumerate().rev().take(40).rev().map(|(key, name)| {
         let heading = format!("{}{}", if shared.is_empty() { "" } else { "…" }, &name[shared.len()..]);
-        column(&heading, Ink::Text, true, (drift.keys.len() - key).saturating_sub(2), move |group| {
+        column(&heading, StyleRole::Text, true, (drift.keys.len() - key).saturating_sub(2), move |group| {
             percent(group.split[key].0, group.split[key].1)
         })
     }));
@@ -84,8 +94,10 @@ pub fn draw(canvas: &mut Canvas, area: Rect, app: &mut App) {
     let inside = canvas.frame(area, has_focus, Target::Pane(Focus::List, None));
     let Some(drift) = &app.drift.value else { return };
     if drift.groups.is_empty() {
-        return canvas
-            .paragraphs(inside.inner(Margin::new(2, 0)), &[Styled::of(Ink::Pass, "No drift: no row has failed.")]);
+        return canvas.paragraphs(
+            inside.inner(Margin::new(2, 0)),
+            &[Styled::of(StyleRole::Pass, "No drift: no row has failed.")],
+        );
     }
     let measure = |column: Column| {
         let cells = drift.groups.iter().take(MEASURED).map(|group| (column.cell)(group).width());
@@ -108,18 +120,21 @@ pub fn draw(canvas: &mut Canvas, area: Rect, app: &mut App) {
     {
         columns.remove(place);
     }
-    let line = |cell: &dyn Fn(&Column) -> (Ink, String)| {
+    let line = |cell: &dyn Fn(&Column) -> (StyleRole, String)| {
         columns.iter().enumerate().fold(Styled::default(), |styled, (place, (width, column))| {
-            let (ink, text) = cell(column);
+            let (role, text) = cell(column);
             let text = if column.is_number { format!("{text:>width$}") } else { text };
-            styled.then(Ink::Text, if place == 0 { "" } else { "  " }).then(ink, fit(&text, *width))
+            styled.then(StyleRole::Text, if place == 0 { "" } else { "  " }).then(role, fit(&text, *width))
         })
     };
-    let (body, theme, at) =
-        (canvas.heading(inside, line(&|column| (Ink::Dim, column.heading.clone()))), canvas.theme, app.drift.cursor.at);
+    let (body, theme, at) = (
+        canvas.heading(inside, line(&|column| (StyleRole::Dim, column.heading.clone()))),
+        canvas.theme,
+        app.drift.cursor.at,
+    );
     let item = |index: usize| {
         table_row(
-            line(&|column| (column.ink, (column.cell)(&drift.groups[index]))),
+            line(&|column| (column.role, (column.cell)(&drift.groups[index]))),
             inside.width,
             index == at,
             has_focus,

@@ -8,24 +8,29 @@ use super::canvas::Canvas;
 use super::header::gauge;
 use super::wrap::wrap;
 use crate::session::Store;
-use crate::tui::app::{App, Asking, Focus, Prompt, View};
+use crate::tui::app::{App, Focus, Prompt, PromptKind, View};
 use crate::tui::keymap::{Action, key_for};
-use crate::tui::sheets::Kind;
+use crate::tui::overlays::Kind;
 use crate::tui::styled::Styled;
-use crate::tui::theme::Ink;
+use crate::tui::theme::StyleRole;
 
 /// Messages get rows of their own, so that they are never cut short.
 pub fn alerts(app: &App, store: &Store, width: u16, canvas: &Canvas) -> Vec<Line<'static>> {
     let mut alerts = Vec::new();
-    alerts.extend(store.spool_trouble().map(|why| Styled::of(Ink::Warning, format!(" {why}"))));
+    alerts.extend(store.spool_trouble().map(|why| Styled::of(StyleRole::Warning, format!(" {why}"))));
     alerts.extend(
-        app.schema_error.iter().map(|why| Styled::of(Ink::Fail, " The last good schema stays. ").then(Ink::Text, why)),
+        app.schema_error
+            .iter()
+            .map(|why| Styled::of(StyleRole::Fail, " The last good schema stays. ").then(StyleRole::Text, why)),
     );
-    alerts.extend(app.toast.iter().map(|(ink, text)| Styled::of(*ink, format!(" {text}"))));
-    let mistake = app.prompt.as_ref().and_then(|prompt| Some((prompt, prompt.mistake.as_ref()?)));
-    alerts.extend(mistake.map(|(prompt, mistake)| match prompt.asking {
-        Asking::Search(_) => Styled::of(Ink::Warning, format!(" {}", mistake.message)),
-        _ => Styled::of(Ink::Fail, format!(" At character {}: ", mistake.at + 1)).then(Ink::Text, &mistake.message),
+    alerts.extend(app.toast.iter().map(|(role, text)| Styled::of(*role, format!(" {text}"))));
+    let error = app.prompt.as_ref().and_then(|prompt| Some((prompt, prompt.error.as_ref()?)));
+    alerts.extend(error.map(|(prompt, error)| {
+        match prompt.kind {
+            PromptKind::Search(_) => Styled::of(StyleRole::Warning, format!(" {}", error.message)),
+            _ => Styled::of(StyleRole::Fail, format!(" At character {}: ", error.at + 1))
+                .then(StyleRole::Text, &error.message),
+        }
     }));
     alerts.into_iter().flat_map(|alert| wrap(&alert.hanging(1), width.into(), 3, "", canvas.theme)).collect()
 }
@@ -33,7 +38,8 @@ pub fn alerts(app: &App, store: &Store, width: u16, canvas: &Canvas) -> Vec<Line
 /// Returns where the terminal's cursor goes, if something is being typed.
 pub fn draw(canvas: &mut Canvas, mut area: Rect, app: &App, store: &Store) -> Option<Position> {
     if let Some(progress) = app.work.iter().find_map(|work| work.progress.filter(|progress| *progress > 0.0)) {
-        area.width -= canvas.text_right(area, &Styled::of(Ink::Text, " ").join(gauge(progress)).then(Ink::Text, " "));
+        area.width -=
+            canvas.text_right(area, &Styled::of(StyleRole::Text, " ").join(gauge(progress)).then(StyleRole::Text, " "));
     }
     match &app.prompt {
         Some(prompt) => draw_prompt(canvas, area, prompt),
@@ -45,24 +51,23 @@ pub fn draw(canvas: &mut Canvas, mut area: Rect, app: &App, store: &Store) -> Op
 }
 
 fn draw_prompt(canvas: &mut Canvas, area: Rect, prompt: &Prompt) -> Option<Position> {
-    let (label, help) = match prompt.asking {
-        Asking::Filter(_) => (" filter ", "text gate: tool: path: cause: finding: session: model: since: "),
-        Asking::Search(_) => (" search ", ""),
-        Asking::Query => (" JSONPath ", "Tab this row or all · Enter go to it · Esc close "),
+    let (label, help) = match prompt.kind {
+        PromptKind::Filter(_) => (" filter ", "text gate: tool: path: cause: finding: session: model: since: "),
+        PromptKind::Search(_) => (" search ", ""),
+        PromptKind::Query => (" JSONPath ", "Tab this row or all · Enter go to it · Esc close "),
     };
     let (start, text) = (label.len() as u16, prompt.input.value());
     let room = area.width.checked_sub(start + 1)?;
     if usize::from(room) > text.width() + help.width() + 2 {
-        canvas.text_right(area, &Styled::of(Ink::Dim, help));
+        canvas.text_right(area, &Styled::of(StyleRole::Dim, help));
     }
     let scroll = prompt.input.visual_scroll(room.into());
-    let fault =
-        prompt.mistake.as_ref().filter(|_| !matches!(prompt.asking, Asking::Search(_))).map(|mistake| mistake.at);
+    let fault = prompt.error.as_ref().filter(|_| !matches!(prompt.kind, PromptKind::Search(_))).map(|error| error.at);
     let typed = text.chars().chain([' ']).enumerate().skip(scroll);
     canvas.text(
         area,
-        &typed.fold(Styled::of(Ink::Accent, label), |styled, (at, character)| {
-            styled.then(if fault == Some(at) { Ink::Fault } else { Ink::Text }, character)
+        &typed.fold(Styled::of(StyleRole::Accent, label), |styled, (at, character)| {
+            styled.then(if fault == Some(at) { StyleRole::SyntaxError } else { StyleRole::Text }, character)
         }),
     );
     Some(Position::new(area.x + start + (prompt.input.visual_cursor().saturating_sub(scroll) as u16).min(room), area.y))
@@ -72,7 +77,7 @@ fn draw_prompt(canvas: &mut Canvas, area: Rect, prompt: &Prompt) -> Option<Posit
 fn hints(app: &App, store: &Store) -> Vec<(Action, &'static str)> {
     use Action::*;
     let (tab, next) = (NextPane(true), NextFailure(true));
-    let mut hints = match (app.sheet.as_ref().map(|sheet| &sheet.kind), app.view, app.focus) {
+    let mut hints = match (app.overlay.as_ref().map(|overlay| &overlay.kind), app.view, app.focus) {
         (Some(Kind::Diff(choices, _)), ..) if choices.len() > 1 => {
             vec![(Diff, "compare with the next"), (Find, "search"), (Back, "close")]
         }
@@ -123,10 +128,10 @@ fn hints(app: &App, store: &Store) -> Vec<(Action, &'static str)> {
             (Show(View::Calls), "calls"),
         ],
     };
-    if app.sheet.is_none() && store.flips.flipped() > 0 && !app.filter_text.contains("flipped") {
+    if app.overlay.is_none() && store.flips.flipped() > 0 && !app.filter_text.contains("flipped") {
         hints.insert(0, (Flipped, "flipped rows"));
     }
-    if app.sheet.is_none() && app.focus == Focus::List && !app.filter.is_empty() {
+    if app.overlay.is_none() && app.focus == Focus::List && !app.filter.is_empty() {
         hints.insert(0, (Back, if app.came_from.is_some() { "back" } else { "clear filter" }));
     }
     hints
@@ -134,7 +139,7 @@ fn hints(app: &App, store: &Store) -> Vec<(Action, &'static str)> {
 
 fn hint_line(hints: &[(Action, &str)], width: usize) -> Styled {
     let hint = |(action, label): &(Action, &str)| {
-        Styled::of(Ink::Accent, format!(" {}", key_for(*action))).then(Ink::Dim, format!(" {label} "))
+        Styled::of(StyleRole::Accent, format!(" {}", key_for(*action))).then(StyleRole::Dim, format!(" {label} "))
     };
     let help = hint(&(Action::Help, "help"));
     let mut used = help.plain().width();

@@ -9,7 +9,7 @@ use crate::text::grouped;
 use crate::tui::app::{App, Target, View};
 use crate::tui::keymap::{Action, key_for};
 use crate::tui::styled::Styled;
-use crate::tui::theme::Ink;
+use crate::tui::theme::StyleRole;
 
 const TABS: [(View, &str); 3] = [(View::Calls, "Calls"), (View::Drift, "Drift"), (View::Schemas, "Schemas")];
 
@@ -24,14 +24,15 @@ pub fn draw(canvas: &mut Canvas, area: Rect, app: &App, store: &Store) {
     let mut put = |canvas: &mut Canvas, styled: &Styled, reserved: u16| {
         let width = canvas.text(Rect { width: rest.width.saturating_sub(reserved), ..rest }, styled).min(rest.width);
         let taken = Rect { width, ..rest };
-        (rest.x, rest.width) = (rest.x + width, rest.width - width);
+        rest.x += width;
+        rest.width -= width;
         taken
     };
     for (view, name) in TABS.into_iter().filter(|_| has_tabs) {
-        let ink = if view == app.view { Ink::Accent } else { Ink::Dim };
-        let taken = put(canvas, &Styled::of(ink, format!(" {} {name} ", key_for(Action::Show(view)))), 0);
+        let role = if view == app.view { StyleRole::Accent } else { StyleRole::Dim };
+        let taken = put(canvas, &Styled::of(role, format!(" {} {name} ", key_for(Action::Show(view)))), 0);
         if view == app.view {
-            canvas.highlight(taken, Ink::Selection);
+            canvas.highlight(taken, StyleRole::Selection);
         }
         canvas.targets.push((taken, Target::Tab(view)));
     }
@@ -41,33 +42,37 @@ pub fn draw(canvas: &mut Canvas, area: Rect, app: &App, store: &Store) {
         }
         several => format!("{} logs", several.len()),
     };
-    put(canvas, &Styled::of(Ink::Title, format!("{}{names}", if has_tabs { "  " } else { " " })), state_width + 1);
+    put(
+        canvas,
+        &Styled::of(StyleRole::Title, format!("{}{names}", if has_tabs { "  " } else { " " })),
+        state_width + 1,
+    );
     put(canvas, &state, 0);
 }
 
 pub fn gauge(ratio: f64) -> Styled {
     const CELLS: usize = 10;
     let done = ((ratio * CELLS as f64) as usize).min(CELLS);
-    Styled::of(Ink::Accent, "━".repeat(done))
-        .then(Ink::Border, "─".repeat(CELLS - done))
-        .then(Ink::Dim, format!(" {:.0}%", 100.0 * ratio))
+    Styled::of(StyleRole::Accent, "━".repeat(done))
+        .then(StyleRole::Border, "─".repeat(CELLS - done))
+        .then(StyleRole::Dim, format!(" {:.0}%", 100.0 * ratio))
 }
 
 fn state(app: &App, store: &Store) -> Styled {
-    let (start, flips) = (Styled::of(Ink::Dim, " · "), store.flips);
+    let (start, flips) = (Styled::of(StyleRole::Dim, " · "), store.flips);
     match app.feed.loading {
-        Some(ratio) => start.then(Ink::Dim, "loading ").join(gauge(ratio)),
+        Some(ratio) => start.then(StyleRole::Dim, "loading ").join(gauge(ratio)),
         None if flips.pending > 0 => {
-            start.then(Ink::Dim, "judging ").join(gauge(1.0 - flips.pending as f64 / flips.rows.max(1) as f64))
+            start.then(StyleRole::Dim, "validating ").join(gauge(1.0 - flips.pending as f64 / flips.rows.max(1) as f64))
         }
         None if app.feed.is_paused => {
-            start.then(Ink::Warning, format!("paused, {} new", grouped(store.len() - app.list.known)))
+            start.then(StyleRole::Warning, format!("paused, {} new", grouped(store.len() - app.list.known)))
         }
         None if !app.feed.is_open => Styled::default(),
         None if store.sources.iter().any(|source| source.is_mid_record) => {
-            start.then(Ink::Pass, "following").then(Ink::Warning, " mid-record")
+            start.then(StyleRole::Pass, "following").then(StyleRole::Warning, " mid-record")
         }
-        None => start.then(Ink::Pass, "following"),
+        None => start.then(StyleRole::Pass, "following"),
     }
 }
 
@@ -81,9 +86,9 @@ fn totals(store: &Store, with_words: bool) -> Styled {
         (Status::Error, store.count(Status::Error), "error"),
     ];
     counts.into_iter().filter(|(_, count, _)| *count > 0).fold(Styled::default(), |styled, (status, count, word)| {
-        let (glyph, ink) = status_look(status);
+        let (glyph, role) = status_look(status);
         let text =
             if with_words { format!(" {} {word} ", grouped(count)) } else { format!(" {glyph} {} ", grouped(count)) };
-        styled.then(ink, text)
+        styled.then(role, text)
     })
 }

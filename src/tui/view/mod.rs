@@ -5,9 +5,9 @@ mod canvas;
 mod drift;
 mod footer;
 mod header;
+mod overlay;
 mod panes;
 mod schemas;
-mod sheet;
 mod wrap;
 
 use ratatui::Frame;
@@ -16,7 +16,7 @@ use ratatui::layout::{Layout, Rect, Spacing};
 
 use super::app::{App, Focus, View};
 use super::styled::Styled;
-use super::theme::Ink;
+use super::theme::StyleRole;
 use crate::session::{Status, Store};
 use canvas::Canvas;
 
@@ -27,28 +27,28 @@ const SMALLEST: (u16, u16) = (48, 14);
 
 /// A status as a glyph and a word, always of the same width.
 pub fn status_badge(status: Status) -> Styled {
-    let (glyph, ink) = status_look(status);
+    let (glyph, role) = status_look(status);
     let badge = format!("{glyph} {}{}", status.word(), if status == Status::Breach { " " } else { "" });
     let padding = " ".repeat(11 - badge.chars().count());
-    Styled::of(ink, badge).then(Ink::Text, padding)
+    Styled::of(role, badge).then(StyleRole::Text, padding)
 }
 
-fn status_look(status: Status) -> (&'static str, Ink) {
+fn status_look(status: Status) -> (&'static str, StyleRole) {
     match status {
-        Status::Pass => ("✓", Ink::Pass),
-        Status::Fail => ("✗", Ink::Fail),
-        Status::Breach => ("▲", Ink::Breach),
-        Status::Unchecked => ("?", Ink::Unchecked),
-        Status::Answer => ("?", Ink::Dim),
-        Status::Arriving | Status::Aside => ("…", Ink::Dim),
-        Status::Damaged | Status::Error => ("■", Ink::Warning),
+        Status::Pass => ("✓", StyleRole::Pass),
+        Status::Fail => ("✗", StyleRole::Fail),
+        Status::Breach => ("▲", StyleRole::Breach),
+        Status::Unchecked => ("?", StyleRole::Unchecked),
+        Status::Answer => ("?", StyleRole::Dim),
+        Status::Arriving | Status::Aside => ("…", StyleRole::Dim),
+        Status::Damaged | Status::Error => ("■", StyleRole::Warning),
     }
 }
 
 pub fn draw(frame: &mut Frame, app: &mut App, store: &Store) {
     let (area, theme) = (frame.area(), app.theme.clone());
     let mut canvas = Canvas { buffer: frame.buffer_mut(), theme: &theme, targets: Vec::new(), thumbs: Vec::new() };
-    canvas.buffer.set_style(area, theme.style(Ink::Text));
+    canvas.buffer.set_style(area, theme.style(StyleRole::Text));
     let alerts = footer::alerts(app, store, area.width, &canvas);
     let [top, body, above_hints, bottom] =
         Layout::vertical([Length(1), Fill(1), Length(alerts.len() as u16), Length(1)]).areas(area);
@@ -72,7 +72,7 @@ pub fn draw(frame: &mut Frame, app: &mut App, store: &Store) {
         canvas.caption(body, &panes::provenance(row));
     }
     canvas.draw_thumbs();
-    sheet::draw(&mut canvas, body, app);
+    overlay::draw(&mut canvas, body, app);
     canvas.lines(above_hints, &alerts);
     let cursor = footer::draw(&mut canvas, bottom, app, store);
     app.targets = canvas.targets;

@@ -10,7 +10,7 @@ use crate::text::{clip, grouped};
 use crate::tui::app::{App, Focus, Target, View};
 use crate::tui::pane::Pane;
 use crate::tui::styled::Styled;
-use crate::tui::theme::Ink;
+use crate::tui::theme::StyleRole;
 
 /// How many rows a long value takes while the cursor is elsewhere.
 const ROWS_AT_REST: usize = 2;
@@ -24,7 +24,7 @@ pub fn title(focus: Focus, app: &App, store: &Store) -> (String, String) {
             let origin = row.and_then(RowView::schema_origin).or(app.entry().map(|entry| entry.origin()));
             ("Schema".into(), origin.map(|origin| format!("from {origin}")).unwrap_or_default())
         }
-        _ if app.view == View::Schemas => ("Gaps".into(), count(app.entry().map_or(0, |entry| entry.gaps.len()))),
+        _ if app.view == View::Schemas => ("Lint".into(), count(app.entry().map_or(0, |entry| entry.findings.len()))),
         _ => ("Failures".into(), count(row.map_or(0, |row| row.verdict().failures.len()))),
     }
 }
@@ -44,15 +44,15 @@ pub fn provenance(row: RowView) -> Styled {
         .into_iter()
         .chain(ids)
         .flatten();
-    facts.fold(Styled::of(Ink::Text, format!(" {short}:{} ", row.line())), |styled, fact| {
-        styled.then(Ink::Dim, format!("· {fact} "))
+    facts.fold(Styled::of(StyleRole::Text, format!(" {short}:{} ", row.line())), |styled, fact| {
+        styled.then(StyleRole::Dim, format!("· {fact} "))
     })
 }
 
 pub fn draw(canvas: &mut Canvas, area: Rect, focus: Focus, app: &mut App) {
     let has_focus = app.focus == focus;
     let inside = canvas.frame(area, has_focus, Target::Pane(focus, None));
-    let needle = if has_focus && app.sheet.is_none() { &app.search } else { "" };
+    let needle = if has_focus && app.overlay.is_none() { &app.search } else { "" };
     let rests_whole = app.is_zoomed || focus == Focus::Notes;
     if let Some(pane) = app.detail.as_mut().and_then(|detail| detail.pane(focus)) {
         draw_lines(canvas, inside, pane, Look { has_focus, needle, rests_whole }, |item| {
@@ -77,8 +77,8 @@ pub fn draw_lines(canvas: &mut Canvas, area: Rect, pane: &mut Pane, look: Look, 
         let is_chosen = index == pane.cursor.at;
         let is_linked = is_chosen && pane.is_linked && !look.has_focus;
         let most = if is_chosen || look.rests_whole || !is_tree { area.height.into() } else { ROWS_AT_REST };
-        let styled = if fails && !styled.parts.iter().any(|(ink, _)| *ink == Ink::Ghost) {
-            styled.recoloured(Ink::Fail)
+        let styled = if fails && !styled.parts.iter().any(|(role, _)| *role == StyleRole::Ghost) {
+            styled.recoloured(StyleRole::Fail)
         } else {
             styled
         };
@@ -91,9 +91,11 @@ pub fn draw_lines(canvas: &mut Canvas, area: Rect, pane: &mut Pane, look: Look, 
         );
         for (place, row) in rows.iter_mut().enumerate() {
             let mark = if fails && place == 0 { "✗ " } else { &"  "[..gutter] };
-            *row = Line::from_iter([Span::styled(mark, theme.style(Ink::Fail))].into_iter().chain(row.spans.drain(..)));
+            *row = Line::from_iter(
+                [Span::styled(mark, theme.style(StyleRole::Fail))].into_iter().chain(row.spans.drain(..)),
+            );
         }
-        let link = is_linked.then_some(if fails { Ink::Fault } else { Ink::Link });
+        let link = is_linked.then_some(if fails { StyleRole::SyntaxError } else { StyleRole::Link });
         Item { rows, highlight: link.or(selection(is_chosen && look.has_focus, true)) }
     };
     canvas.scrolling(area, &mut cursor, pane.length(), target, item);

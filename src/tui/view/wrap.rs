@@ -6,12 +6,12 @@ use unicode_width::UnicodeWidthChar;
 
 use crate::text::{is_hidden, visible};
 use crate::tui::styled::Styled;
-use crate::tui::theme::{Ink, Theme};
+use crate::tui::theme::{StyleRole, Theme};
 
 #[derive(Clone, Copy)]
 struct Cell {
     character: char,
-    ink: Ink,
+    role: StyleRole,
     has_caret: bool,
 }
 
@@ -23,8 +23,8 @@ impl Cell {
 
 fn cells(styled: &Styled, limit: usize, needle: &str) -> Vec<Cell> {
     let mut cells = Vec::new();
-    for (part, (ink, text)) in styled.parts.iter().enumerate() {
-        let cell = |character| Cell { character, ink: *ink, has_caret: styled.caret == Some(part) };
+    for (part, (role, text)) in styled.parts.iter().enumerate() {
+        let cell = |character| Cell { character, role: *role, has_caret: styled.caret == Some(part) };
         for character in text.chars().take(limit.saturating_sub(cells.len())) {
             match is_hidden(character) {
                 true => cells.extend(visible(character.encode_utf8(&mut [0; 4])).chars().map(cell)),
@@ -39,7 +39,7 @@ fn cells(styled: &Styled, limit: usize, needle: &str) -> Vec<Cell> {
             .zip(needle.chars())
             .all(|(cell, wanted)| cell.character.to_lowercase().eq(wanted.to_lowercase()))
         {
-            cells[start..start + length].iter_mut().for_each(|cell| cell.ink = Ink::Found);
+            cells[start..start + length].iter_mut().for_each(|cell| cell.role = StyleRole::Found);
         }
     }
     cells
@@ -71,25 +71,28 @@ pub fn wrap(styled: &Styled, width: usize, most: usize, needle: &str, theme: &Th
         };
         let row;
         (row, rest) = rest.split_at(length);
-        let spans = row.chunk_by(|a, b| a.ink == b.ink).map(|run| {
-            Span::styled(run.iter().map(|cell| cell.character).collect::<String>(), style(theme, run[0].ink))
+        let spans = row.chunk_by(|a, b| a.role == b.role).map(|run| {
+            Span::styled(run.iter().map(|cell| cell.character).collect::<String>(), style(theme, run[0].role))
         });
-        let ellipsis = is_cut.then(|| Span::styled("…", theme.style(Ink::Dim)));
+        let ellipsis = is_cut.then(|| Span::styled("…", theme.style(StyleRole::Dim)));
         rows.push([Span::raw(" ".repeat(indent))].into_iter().chain(spans).chain(ellipsis).collect());
         if let Some(at) = row.iter().position(|cell| cell.has_caret) {
             let column = indent + row[..at].iter().map(Cell::width).sum::<usize>();
-            rows.push(Line::from_iter([Span::raw(" ".repeat(column)), Span::styled("^", theme.style(Ink::Fail))]));
+            rows.push(Line::from_iter([
+                Span::raw(" ".repeat(column)),
+                Span::styled("^", theme.style(StyleRole::Fail)),
+            ]));
         }
         // A comma is not worth a row of its own.
-        if matches!(rest, [] | [Cell { character: ',', ink: Ink::Text | Ink::Fail, .. }]) || is_cut {
+        if matches!(rest, [] | [Cell { character: ',', role: StyleRole::Text | StyleRole::Fail, .. }]) || is_cut {
             return rows;
         }
     }
 }
 
 /// Plain text takes the colours under it, so that a highlight shows through.
-fn style(theme: &Theme, ink: Ink) -> Style {
-    if ink == Ink::Text { Style::new() } else { theme.style(ink) }
+fn style(theme: &Theme, role: StyleRole) -> Style {
+    if role == StyleRole::Text { Style::new() } else { theme.style(role) }
 }
 
 /// `text` in exactly `width` columns.

@@ -1,10 +1,10 @@
 //! The help, made from the keymap.
 
-use super::{Kind, Sheet};
+use super::{Kind, Overlay};
 use crate::tui::keymap::KEYMAP;
 use crate::tui::pane::Pane;
 use crate::tui::styled::Styled;
-use crate::tui::theme::Ink;
+use crate::tui::theme::StyleRole;
 
 const FILTERS: &[(&str, &str)] = &[
     ("any text", "in the name, arguments, causes, IDs or result"),
@@ -16,15 +16,16 @@ const FILTERS: &[(&str, &str)] = &[
     ("-term", "the rows that do not match it"),
 ];
 
-pub fn sheet() -> Sheet {
-    let entry =
-        |keys: &str, help: &str| Styled::of(Ink::Key, format!("  {keys:<20}")).then(Ink::Text, help).hanging(22);
+pub fn overlay() -> Overlay {
+    let entry = |keys: &str, help: &str| {
+        Styled::of(StyleRole::Key, format!("  {keys:<20}")).then(StyleRole::Text, help).hanging(22)
+    };
     let mut lines = Vec::new();
     for (heading, bindings) in KEYMAP {
-        lines.push(Styled::of(Ink::Accent, *heading));
+        lines.push(Styled::of(StyleRole::Accent, *heading));
         lines.extend(bindings.iter().map(|binding| entry(&binding.keys.join(" "), binding.help)));
     }
-    lines.push(Styled::of(Ink::Accent, "Filters"));
+    lines.push(Styled::of(StyleRole::Accent, "Filters"));
     lines.extend(FILTERS.iter().map(|(term, help)| entry(term, help)));
-    Sheet::new(Kind::Help, "Help", Pane::of_lines(lines))
+    Overlay::new(Kind::Help, "Help", Pane::of_lines(lines))
 }

@@ -1,6 +1,6 @@
 //! The menu of what can be copied or saved.
 
-use super::{Kind, Sheet};
+use super::{Kind, Overlay};
 use crate::json::mask::{Reach, masked};
 use crate::review::record::Writer;
 use crate::review::retry::{error_text, tool_result};
@@ -8,19 +8,19 @@ use crate::session::RowView;
 use crate::text::clip;
 use crate::tui::pane::Pane;
 use crate::tui::styled::Styled;
-use crate::tui::theme::Ink;
+use crate::tui::theme::StyleRole;
 
 #[derive(Clone, Debug)]
-pub struct Offer {
+pub struct CopyItem {
     pub name: &'static str,
     pub text: String,
 }
 
 /// `path` is that of the value under the cursor.
-pub fn menu(row: RowView, path: Option<String>, saves: bool) -> Sheet {
+pub fn menu(row: RowView, path: Option<String>, saves: bool) -> Overlay {
     let mut record = Writer::default();
     record.some_of(row, &["call_id", "check", "schema", "execute", "pass", "fail"]);
-    let offers = [
+    let items = [
         (if row.is_card() { "card" } else { "arguments" }, Some(row.text().into_owned())),
         ("path", path.filter(|path| !path.is_empty())),
         ("gate record", Some(record.text)),
@@ -28,16 +28,16 @@ pub fn menu(row: RowView, path: Option<String>, saves: bool) -> Sheet {
         ("error text", error_text(row)),
         ("repair", row.repair().map(String::from)),
     ];
-    let offers: Vec<Offer> = offers
+    let items: Vec<CopyItem> = items
         .into_iter()
-        .filter_map(|(name, text)| Some(Offer { name, text: masked(&text?, Reach::Data).into_owned() }))
+        .filter_map(|(name, text)| Some(CopyItem { name, text: masked(&text?, Reach::Data).into_owned() }))
         .collect();
-    let line = |(index, offer): (usize, &Offer)| {
-        Styled::of(Ink::Accent, format!("{} ", index + 1))
-            .then(Ink::Title, format!("{:<12}", offer.name))
-            .then(Ink::Dim, clip(&offer.text, 400))
+    let line = |(index, item): (usize, &CopyItem)| {
+        Styled::of(StyleRole::Accent, format!("{} ", index + 1))
+            .then(StyleRole::Title, format!("{:<12}", item.name))
+            .then(StyleRole::Dim, clip(&item.text, 400))
             .hanging(14)
     };
-    let pane = Pane::of_lines(offers.iter().enumerate().map(line).collect());
-    Sheet::new(Kind::Copy(offers, saves), if saves { "Save to a new file" } else { "Copy" }, pane)
+    let pane = Pane::of_lines(items.iter().enumerate().map(line).collect());
+    Overlay::new(Kind::Copy(items, saves), if saves { "Save to a new file" } else { "Copy" }, pane)
 }

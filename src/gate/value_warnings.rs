@@ -10,7 +10,7 @@ use crate::schema::Schema;
 use crate::text::clip;
 
 #[derive(Clone, Debug, Default, Hash)]
-pub struct Oddities {
+pub struct ValueWarnings {
     /// The paths of keys that pass only because an object is open.
     pub undeclared_keys: Vec<String>,
     /// A path, and the digits there.
@@ -53,18 +53,18 @@ pub(super) fn scan(value: Node) -> Scan {
 
 /// `passed` is the schema that the value passed, if it did.
 #[inline]
-pub(super) fn of_value(value: Node, scan: Scan, passed: Option<&Schema>) -> Option<Box<Oddities>> {
+pub(super) fn of_value(value: Node, scan: Scan, passed: Option<&Schema>) -> Option<Box<ValueWarnings>> {
     let mut undeclared = Vec::new();
-    if let Some(shape) = passed.map(Schema::shape).filter(|shape| shape.has_open_object) {
-        shape.walk(value, &mut |group, object| {
-            undeclared.extend(shape.undeclared(group, object).map(|(_, member)| member.index()))
+    if let Some(graph) = passed.map(Schema::graph).filter(|graph| graph.has_open_object) {
+        graph.walk(value, &mut |group, object| {
+            undeclared.extend(graph.undeclared(group, object).map(|(_, member)| member.index()))
         });
     }
     if undeclared.is_empty() && !scan.has_long_number && !scan.has_bracket {
         return None;
     }
     undeclared.sort_unstable();
-    let mut found = Oddities::default();
+    let mut found = ValueWarnings::default();
     value.walk(&mut String::new(), &mut |path, node| {
         if undeclared.binary_search(&node.index()).is_ok() {
             found.undeclared_keys.push(path.into());

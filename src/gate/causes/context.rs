@@ -6,30 +6,30 @@ use hashbrown::HashMap;
 use serde_json::Value;
 
 use super::edit::{self, Edit};
-use crate::gate::{Failure, Judge};
+use crate::gate::{Failure, SchemaValidator};
 use crate::json::{Kind, Node, Tape, pointer};
-use crate::schema::{Role, Sub};
+use crate::schema::{Role, Subschema};
 
-/// How many bytes one value's trials may validate in all. Past it, causes go by the schema's text
+/// How many bytes one value's trial repairs may validate in all. Past it, causes go by the schema's text
 /// alone, and only the whole repair is validated.
 const TRIAL_BYTES: usize = 1 << 20;
 
 /// Validates edited copies of one value.
-pub(super) struct Trials<'a> {
-    judge: Judge<'a>,
+pub(super) struct RepairBudget<'a> {
+    validator: SchemaValidator<'a>,
     logged: Node<'a>,
     bytes_left: Cell<usize>,
     digits: OnceCell<HashMap<String, String>>,
 }
 
-impl<'a> Trials<'a> {
-    pub fn new(judge: Judge<'a>, logged: Node<'a>) -> Self {
-        Self { judge, logged, bytes_left: Cell::new(TRIAL_BYTES), digits: OnceCell::new() }
+impl<'a> RepairBudget<'a> {
+    pub fn new(validator: SchemaValidator<'a>, logged: Node<'a>) -> Self {
+        Self { validator, logged, bytes_left: Cell::new(TRIAL_BYTES), digits: OnceCell::new() }
     }
 }
 
-pub(super) struct Scene<'a> {
-    trials: &'a Trials<'a>,
+pub(super) struct DiagnosisContext<'a> {
+    budget: &'a RepairBudget<'a>,
     value: &'a Value,
     pub failures: &'a [Failure],
     pub explained: Vec<bool>,
@@ -37,11 +37,11 @@ pub(super) struct Scene<'a> {
     order: Vec<usize>,
 }
 
-impl<'a> Scene<'a> {
-    pub fn new(trials: &'a Trials<'a>, value: &'a Value, failures: &'a [Failure]) -> Self {
+impl<'a> DiagnosisContext<'a> {
+    pub fn new(budget: &'a RepairBudget<'a>, value: &'a Value, failures: &'a [Failure]) -> Self {
         let mut order: Vec<usize> = (0..failures.len()).collect();
         order.sort_by_cached_key(|index| place(&failures[*index].path));
-        Self { trials, value, failures, explained: vec![false; failures.len()], order }
+        Self { budget, value, failures, explained: vec![false; failures.len()], order }
     }
 
     pub fn at(&self, path: &str) -> Option<&'a Value> {
@@ -57,7 +57,7 @@ impl<'a> Scene<'a> {
     }
 
     pub fn is_call(&self) -> bool {
-        self.trials.judge.role != Role::Card
+        self.budget.validator.role != Role::Card
     }
 
     fn starting_at<'s>(&'s self, start: (&'s str, &'s str)) -> impl Iterator<Item = usize> + Clone {
@@ -86,50 +86,50 @@ impl<'a> Scene<'a> {
     }
 
     /// The subschemas that describe the object whose key has this failure.
-    pub fn owners(&self, failure: &Failure) -> Vec<&'a Sub> {
-        let shape = self.trials.judge.schema.shape();
-        let own = failure.schema_path.as_deref().and_then(|path| shape.at_pointer(pointer::parent(path)));
+    pub fn owners(&self, failure: &Failure) -> Vec<&'a Subschema> {
+        let graph = self.budget.validator.schema.graph();
+        let own = failure.schema_path.as_deref().and_then(|path| graph.at_pointer(pointer::parent(path)));
         match own.filter(|own| {
             own.closed
                 && own.properties.is_some()
                 && (failure.is_missing_key() || failure.reason == "additionalProperties")
         }) {
             Some(own) => vec![own],
-            None => shape.describing(pointer::parent(&failure.path)).collect(),
+            None => graph.describing(pointer::parent(&failure.path)).collect(),
         }
     }
 
     /// The keys that the object whose key has this failure declares.
     pub fn declared(&self, failure: &Failure) -> Vec<&'a str> {
-        self.owners(failure).into_iter().flat_map(Sub::keys).collect()
+        self.owners(failure).into_iter().flat_map(Subschema::keys).collect()
     }
 
     /// The keys that the schema declares for an object at `path`.
     pub fn declared_at(&self, path: &str) -> Vec<&'a str> {
-        self.trials.judge.schema.shape().describing(path).flat_map(Sub::keys).collect()
+        self.budget.validator.schema.graph().describing(path).flat_map(Subschema::keys).collect()
     }
 
     /// The failures that remain after an edit, or `None` if the value is too large to try more.
     pub fn after(&self, edit: &Edit) -> Option<Vec<Failure>> {
-        let cost = self.trials.logged.raw().len().max(256);
-        self.trials.bytes_left.set(self.trials.bytes_left.get().checked_sub(cost)?);
+        let cost = self.budget.logged.raw().len().max(256);
+        self.budget.bytes_left.set(self.budget.bytes_left.get().checked_sub(cost)?);
         let mut copy = self.value.clone();
         edit::apply(&mut copy, vec![edit.clone()]);
-        self.trials.judge.failures(Tape::default().parse(&copy.to_string()).ok()?).ok()
+        self.budget.validator.failures(Tape::default().parse(&copy.to_string()).ok()?).ok()
     }
 
     /// The number at `path` with its digits as they were logged.
     pub fn digits(&self, path: &str, number: &serde_json::Number) -> String {
         let all = || {
             let mut digits = HashMap::new();
-            self.trials.logged.walk(&mut String::new(), &mut |path, node| {
+            self.budget.logged.walk(&mut String::new(), &mut |path, node| {
                 if node.kind() == Kind::Number {
                     digits.insert(path.into(), node.raw().into());
                 }
             });
             digits
         };
-        let logged = number.is_f64().then(|| self.trials.digits.get_or_init(all).get(path)).flatten();
+        let logged = number.is_f64().then(|| self.budget.digits.get_or_init(all).get(path)).flatten();
         logged.map_or_else(|| number.to_string(), String::clone)
     }
 }

@@ -16,14 +16,14 @@ use crate::tui::pane::{Body, Pane};
 const NEIGHBOURS: usize = 5000;
 
 #[derive(Clone, Debug)]
-pub enum Against {
+pub enum Comparison {
     Marked { row: usize, other: usize },
     Similar(usize),
     Repair(usize),
     Schemas(&'static str, [(String, &'static Schema); 2]),
 }
 
-impl Against {
+impl Comparison {
     pub fn label(&self) -> &'static str {
         match self {
             Self::Marked { .. } => "marked row",
@@ -119,21 +119,21 @@ fn most_similar(index: usize, runner: &Runner) -> Option<Option<usize>> {
     Some(best.map(|(_, row)| row))
 }
 
-pub(super) fn fill(against: Against, runner: &Runner) -> Option<Content> {
+pub(super) fn fill(comparison: Comparison, runner: &Runner) -> Option<Content> {
     let of_row = |index: usize| side(runner.store.read().row(index));
-    let sides = match against {
-        Against::Marked { row, other } => [of_row(row), of_row(other)],
-        Against::Similar(row) => match most_similar(row, runner)? {
+    let sides = match comparison {
+        Comparison::Marked { row, other } => [of_row(row), of_row(other)],
+        Comparison::Similar(row) => match most_similar(row, runner)? {
             Some(other) => [of_row(row), of_row(other)],
             None => {
                 return Some((Pane::of_message("No other call of this tool passes near this one."), Extras::default()));
             }
         },
-        Against::Repair(row) => {
+        Comparison::Repair(row) => {
             let repair = runner.store.read().row(row).repair().map(String::from);
             [of_row(row), ("the repair, which passes".into(), repair.unwrap_or_else(|| "null".into()))]
         }
-        Against::Schemas(_, sides) => sides.map(|(heading, schema)| (heading, schema.document().to_string())),
+        Comparison::Schemas(_, sides) => sides.map(|(heading, schema)| (heading, schema.document().to_string())),
     };
     let [(left_heading, left), (right_heading, right)] = sides.map(|(heading, text)| (heading, Document::parse(text)));
     let (Ok(left), Ok(right)) = (left, right) else {

@@ -10,7 +10,7 @@ use crate::source::read_again;
 use crate::text::hash;
 use crate::tui::pane::Pane;
 use crate::tui::styled::{Styled, document_lines};
-use crate::tui::theme::Ink;
+use crate::tui::theme::StyleRole;
 
 /// A heading, and its text or why there is none.
 type Section = (String, Result<String, &'static str>);
@@ -18,13 +18,13 @@ type Section = (String, Result<String, &'static str>);
 fn content(sections: Vec<Section>, reach: Reach) -> Content {
     let (mut lines, mut copied) = (Vec::new(), String::new());
     for (heading, text) in sections {
-        lines.push(Styled::of(Ink::Accent, heading));
+        lines.push(Styled::of(StyleRole::Accent, heading));
         match text.as_deref().map(|text| masked(text, reach)) {
             Ok(text) => {
                 lines.extend(document_lines(&text));
                 copied.extend([&text, "\n"]);
             }
-            Err(why) => lines.push(Styled::of(Ink::Dim, *why)),
+            Err(why) => lines.push(Styled::of(StyleRole::Dim, *why)),
         }
         lines.push(Styled::default());
     }
@@ -52,7 +52,7 @@ pub(super) fn context(index: usize, store: &Shared) -> Content {
     content(sections, Reach::Data)
 }
 
-enum Whereabouts {
+enum RecordLocation {
     File(PathBuf, RecordRef),
     Known(Result<String, &'static str>),
 }
@@ -66,14 +66,14 @@ pub(super) fn raw(index: usize, store: &Shared) -> Content {
         .filter(|record| (record.source, record.offset) != (row.record().source, row.record().offset));
     let locate = |(what, record): (&str, RecordRef)| {
         let source = &store.sources[record.source as usize];
-        let whereabouts = match &source.path {
-            _ if row.status() == Status::Damaged => Whereabouts::Known(Err(
+        let location = match &source.path {
+            _ if row.status() == Status::Damaged => RecordLocation::Known(Err(
                 "A damaged record is not shown, since its credentials cannot be found and masked.",
             )),
-            Some(path) => Whereabouts::File(path.clone(), record),
-            None => Whereabouts::Known(Ok(row.spooled(record).into_owned())),
+            Some(path) => RecordLocation::File(path.clone(), record),
+            None => RecordLocation::Known(Ok(row.spooled(record).into_owned())),
         };
-        (format!("{what} · {}:{}", source.name, record.line), whereabouts)
+        (format!("{what} · {}:{}", source.name, record.line), location)
     };
     let records: Vec<_> = [("First seen", row.record())]
         .into_iter()
@@ -82,9 +82,9 @@ pub(super) fn raw(index: usize, store: &Shared) -> Content {
         .collect();
     drop(store);
 
-    let read = |(heading, whereabouts)| match whereabouts {
-        Whereabouts::Known(text) => (heading, text),
-        Whereabouts::File(path, record) => {
+    let read = |(heading, location)| match location {
+        RecordLocation::Known(text) => (heading, text),
+        RecordLocation::File(path, record) => {
             let bytes = read_again(&path, record.offset, record.length as usize)
                 .ok()
                 .filter(|bytes| hash(&bytes[..]) as u32 == record.hash);

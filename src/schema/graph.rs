@@ -8,7 +8,7 @@ use percent_encoding::percent_decode_str;
 use serde_json::Value;
 use smallvec::SmallVec;
 
-use super::Unusable;
+use super::SchemaError;
 use super::rules::{HOLD_SCHEMAS, MAP_SCHEMAS, has_rule};
 use crate::json::{Node, pointer};
 
@@ -20,7 +20,7 @@ const MAX_EXPANSION: u64 = 100_000;
 type Group = SmallVec<[usize; 8]>;
 
 #[derive(Debug, Default)]
-pub struct Sub {
+pub struct Subschema {
     pub pointer: String,
     /// `None` without the keyword.
     pub properties: Option<Vec<(String, usize)>>,
@@ -47,7 +47,7 @@ pub struct Sub {
     group: OnceLock<Vec<usize>>,
 }
 
-impl Sub {
+impl Subschema {
     pub fn property(&self, name: &str) -> Option<usize> {
         self.properties.iter().flatten().find(|(known, _)| known == name).map(|(_, sub)| *sub)
     }
@@ -62,8 +62,8 @@ impl Sub {
 }
 
 #[derive(Debug, Default)]
-pub struct Shape {
-    pub subs: Vec<Sub>,
+pub struct SchemaGraph {
+    pub subs: Vec<Subschema>,
     by_pointer: HashMap<String, usize>,
     /// Whether it has more than one resource, so that the validator's schema paths are not the document's.
     pub has_resources: bool,
@@ -72,7 +72,7 @@ pub struct Shape {
 
 struct Builder<'a> {
     document: &'a Value,
-    shape: Shape,
+    graph: SchemaGraph,
     /// The addresses of bundled files, by pointer.
     files: HashMap<String, String>,
     /// Pointers by address, or by `address#anchor`.
@@ -84,11 +84,11 @@ struct Builder<'a> {
 
 impl<'a> Builder<'a> {
     fn add(&mut self, schema: &'a Value, path: String, base: &Uri<String>, is_test: bool) -> usize {
-        let index = self.shape.subs.len();
-        self.shape.subs.push(Sub::default());
-        self.shape.by_pointer.insert(path.clone(), index);
+        let index = self.graph.subs.len();
+        self.graph.subs.push(Subschema::default());
+        self.graph.by_pointer.insert(path.clone(), index);
         let base = self.register(schema, &path, base);
-        let mut sub = Sub { is_test, ..Sub::default() };
+        let mut sub = Subschema { is_test, ..Subschema::default() };
         for (keyword, value) in schema.as_object().into_iter().flatten() {
             let (keyword, at) = (keyword.as_str(), pointer::join(&path, keyword));
             let is_test = is_test || matches!(keyword, "if" | "not");
@@ -120,7 +120,7 @@ impl<'a> Builder<'a> {
                 _ => add_inner(&mut sub, keyword, value, children),
             }
         }
-        self.shape.subs[index] = Sub { pointer: path, ..sub };
+        self.graph.subs[index] = Subschema { pointer: path, ..sub };
         index
     }
 
@@ -133,7 +133,7 @@ impl<'a> Builder<'a> {
             if let (false, Ok(resolved)) = (resource.is_empty(), uri::resolve_against(&base.borrow(), resource)) {
                 base = resolved;
                 self.places.entry(base.to_string()).or_insert_with(|| path.into());
-                self.shape.has_resources |= !path.is_empty();
+                self.graph.has_resources |= !path.is_empty();
             }
             self.places.insert(format!("{base}#{anchor}"), path.into());
         }
@@ -152,12 +152,12 @@ impl<'a> Builder<'a> {
             None | Some('/') => format!("{}{fragment}", self.places.get(address.as_str())?),
             Some(_) => self.places.get(&format!("{address}#{fragment}"))?.clone(),
         };
-        let known = self.shape.by_pointer.get(&path).copied();
+        let known = self.graph.by_pointer.get(&path).copied();
         known.or_else(|| Some(self.add(self.document.pointer(&path)?, path, &address, false)))
     }
 }
 
-fn add_inner(sub: &mut Sub, keyword: &str, value: &Value, children: Vec<usize>) {
+fn add_inner(sub: &mut Subschema, keyword: &str, value: &Value, children: Vec<usize>) {
     sub.inner.extend(&children);
     match (keyword, value) {
         ("properties", Value::Object(named)) => sub.properties = Some(named.keys().cloned().zip(children).collect()),
@@ -173,24 +173,25 @@ fn add_inner(sub: &mut Sub, keyword: &str, value: &Value, children: Vec<usize>) 
     }
 }
 
-impl Shape {
+impl SchemaGraph {
     pub(super) fn new(document: &Value, files: HashMap<String, String>) -> Self {
         let base = uri::from_str("json-schema:///").expect("the address is fixed and valid");
         let ref_stands_alone = document["$schema"].as_str().is_some_and(|draft| draft.contains("draft-0"));
         let places = HashMap::from([(base.to_string(), String::new())]);
         let mut builder =
-            Builder { document, shape: Self::default(), files, places, refs: Vec::new(), ref_stands_alone };
+            Builder { document, graph: Self::default(), files, places, refs: Vec::new(), ref_stands_alone };
         builder.add(document, String::new(), &base, false);
         while let Some((index, base, reference)) = builder.refs.pop() {
             let target = builder.resolve(&base, reference);
-            let sub = &mut builder.shape.subs[index];
+            let sub = &mut builder.graph.subs[index];
             sub.same.extend(target);
-            (sub.target, sub.dangling) = (target, target.is_none() && !reference.contains("//json-schema.org/"));
+            sub.target = target;
+            sub.dangling = target.is_none() && !reference.contains("//json-schema.org/");
             sub.rules_other_keys |= target.is_none();
         }
-        let mut shape = builder.shape;
-        shape.has_open_object = shape.subs.iter().any(|sub| sub.properties.is_some() && !sub.closed);
-        shape
+        let mut graph = builder.graph;
+        graph.has_open_object = graph.subs.iter().any(|sub| sub.properties.is_some() && !sub.closed);
+        graph
     }
 
     /// Whether a reference in it may lead to something that is not in the document.
@@ -198,7 +199,7 @@ impl Shape {
         self.subs.iter().any(|sub| sub.dangling)
     }
 
-    pub fn at_pointer(&self, path: &str) -> Option<&Sub> {
+    pub fn at_pointer(&self, path: &str) -> Option<&Subschema> {
         self.by_pointer.get(path).map(|index| &self.subs[*index])
     }
 
@@ -218,7 +219,11 @@ impl Shape {
         self.subs[sub].group.get_or_init(|| Self::closure(sub, next))
     }
 
-    fn step<'a, I: IntoIterator<Item = usize>>(&'a self, group: &[usize], children: impl Fn(&'a Sub) -> I) -> Group {
+    fn step<'a, I: IntoIterator<Item = usize>>(
+        &'a self,
+        group: &[usize],
+        children: impl Fn(&'a Subschema) -> I,
+    ) -> Group {
         let mut next = Group::new();
         for child in group.iter().flat_map(|sub| children(&self.subs[*sub])) {
             if !next.contains(&child) {
@@ -237,7 +242,7 @@ impl Shape {
     }
 
     /// The subschemas that may describe the value at `path`.
-    pub fn describing(&self, path: &str) -> impl Iterator<Item = &Sub> + Clone + use<'_> {
+    pub fn describing(&self, path: &str) -> impl Iterator<Item = &Subschema> + Clone + use<'_> {
         let group = pointer::segments(path).fold(Group::from(self.group(0)), |group, segment| {
             let elements = segment.parse().map(|index| self.element(&group, index)).unwrap_or_default();
             if elements.is_empty() { self.member(&group, &segment) } else { elements }
@@ -286,9 +291,9 @@ impl Shape {
     }
 
     /// Why validating with this schema would never end, or not soon.
-    pub(super) fn runaway(&self) -> Option<Unusable> {
+    pub(super) fn runaway(&self) -> Option<SchemaError> {
         if self.subs.iter().filter(|sub| sub.target.is_some()).count() > MAX_REFS {
-            return Some(Unusable {
+            return Some(SchemaError {
                 path: String::new(),
                 why: format!("the schema has more than the limit of {MAX_REFS} $refs"),
             });
@@ -299,14 +304,14 @@ impl Shape {
     }
 
     /// How many subschemas one value meets through `sub`. `Some(0)` in `sizes` marks those being counted.
-    fn expansion(&self, sub: usize, chain: usize, sizes: &mut [Option<u64>]) -> Result<u64, Unusable> {
+    fn expansion(&self, sub: usize, chain: usize, sizes: &mut [Option<u64>]) -> Result<u64, SchemaError> {
         let path = &self.subs[sub].pointer;
-        let unusable =
-            |why: &str| Err(Unusable { path: path.clone(), why: format!("{why} at {}", pointer::shown(path)) });
+        let error =
+            |why: &str| Err(SchemaError { path: path.clone(), why: format!("{why} at {}", pointer::shown(path)) });
         match sizes[sub] {
-            Some(0) => return unusable("the schema has a $ref loop"),
+            Some(0) => return error("the schema has a $ref loop"),
             Some(size) => return Ok(size),
-            None if chain > MAX_CHAIN => return unusable("the schema passes the limit on a chain of $refs"),
+            None if chain > MAX_CHAIN => return error("the schema passes the limit on a chain of $refs"),
             None => sizes[sub] = Some(0),
         }
         let mut size = 1;
@@ -314,6 +319,6 @@ impl Shape {
             size += self.expansion(next, chain + 1, sizes)?;
         }
         sizes[sub] = Some(size);
-        if size > MAX_EXPANSION { unusable("the schema's $refs multiply past the limit") } else { Ok(size) }
+        if size > MAX_EXPANSION { error("the schema's $refs multiply past the limit") } else { Ok(size) }
     }
 }

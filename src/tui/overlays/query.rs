@@ -8,7 +8,7 @@ use crate::text::{clip, counted, grouped};
 use crate::tui::jobs::{Product, Runner};
 use crate::tui::pane::Pane;
 use crate::tui::styled::{Styled, document_lines};
-use crate::tui::theme::Ink;
+use crate::tui::theme::StyleRole;
 use crate::tui::view::status_badge;
 
 /// Every match is counted, and this many lines are listed.
@@ -30,21 +30,21 @@ impl Results {
         } else {
             self.writer.query(row, std::slice::from_ref(query)).concat()
         };
-        (self.matches, self.matched_rows) =
-            (self.matches + matches.len(), self.matched_rows + usize::from(!matches.is_empty()));
+        self.matches += matches.len();
+        self.matched_rows += usize::from(!matches.is_empty());
         for found in matches.into_iter().take(LISTED.saturating_sub(self.lines.len())) {
-            let path = Styled::of(Ink::Key, format!("{} ", crate::json::pointer::shown(&found.pointer)));
+            let path = Styled::of(StyleRole::Key, format!("{} ", crate::json::pointer::shown(&found.pointer)));
             if is_alone {
                 let mut lines = document_lines(&found.json).into_iter();
                 self.lines.extend(lines.next().map(|first| path.join(first).hanging(2)).into_iter().chain(lines));
             } else {
-                let place = Styled::of(Ink::Dim, format!(" {:>6}  ", row.line()))
-                    .then(Ink::Text, format!("{:<18} ", clip(row.name(), 30)));
+                let place = Styled::of(StyleRole::Dim, format!(" {:>6}  ", row.line()))
+                    .then(StyleRole::Text, format!("{:<18} ", clip(row.name(), 30)));
                 self.lines.push(
                     status_badge(row.status())
                         .join(place)
                         .join(path)
-                        .then(Ink::String, clip(&found.json, 300))
+                        .then(StyleRole::String, clip(&found.json, 300))
                         .hanging(21),
                 );
             }
@@ -71,7 +71,7 @@ pub(super) fn fill(query: Query, rows: Option<Vec<u32>>, runner: &Runner) -> Opt
     let count = rows.as_ref().map_or_else(|| runner.store.read().len(), Vec::len);
     let indexes = (0..count).map(|place| rows.as_ref().map_or(place, |rows| rows[place] as usize));
     let mut results = Results::default();
-    let interim = |results: &mut Results, _| Some(Product::Sheet(results.content(false)));
+    let interim = |results: &mut Results, _| Some(Product::Overlay(results.content(false)));
     runner.scan(indexes, &mut results, |results, row| results.add(row, &query, count == 1), interim)?;
     Some(results.content(count == 1))
 }

@@ -12,14 +12,14 @@ use crate::source::paths::{files_in, reason};
 
 /// One `--schema` or `--card`.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Spec {
+pub struct SchemaArgument {
     /// The tool or MCP server that it is for.
     pub name: Option<String>,
     pub path: PathBuf,
     pub is_card: bool,
 }
 
-impl Spec {
+impl SchemaArgument {
     /// Reads `PATH` or `NAME=PATH`. A path that exists is taken whole, whatever it holds.
     pub fn schema(argument: &Path) -> Self {
         let named = argument
@@ -49,8 +49,8 @@ pub struct Entry {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Given {
-    pub specs: Vec<Spec>,
+pub struct SchemaOverrides {
+    pub specs: Vec<SchemaArgument>,
     pub formats: bool,
     /// A later one wins.
     pub entries: Vec<Entry>,
@@ -61,20 +61,20 @@ pub struct Given {
     pub tools: &'static [Tool],
     /// Every file that was read.
     pub files: Vec<PathBuf>,
-    /// Files whose one schema cannot judge anything.
+    /// Files whose one schema cannot validate anything.
     broken: Vec<String>,
 }
 
-impl Given {
+impl SchemaOverrides {
     /// Fails if a file cannot be read, or if the one schema in it cannot be used.
-    pub fn load(specs: Vec<Spec>, formats: bool) -> Result<Self> {
+    pub fn load(specs: Vec<SchemaArgument>, formats: bool) -> Result<Self> {
         let given = Self::load_leniently(specs, formats)?;
         given.broken.first().map_or(Ok(()), |why| Err(anyhow!("{why}")))?;
         Ok(given)
     }
 
     /// Loads the files again. Any schema that has become unusable is an error.
-    pub fn reload(&self, specs: Vec<Spec>) -> Result<Self> {
+    pub fn reload(&self, specs: Vec<SchemaArgument>) -> Result<Self> {
         let fresh = Self::load(specs, self.formats)?;
         let is_new = |schema: &&Schema| !self.schemas().any(|old| old.rules == schema.rules);
         for schema in fresh.schemas().filter(is_new) {
@@ -86,7 +86,7 @@ impl Given {
     }
 
     /// Keeps schemas that cannot be used, for `lint` to report.
-    pub fn load_leniently(specs: Vec<Spec>, formats: bool) -> Result<Self> {
+    pub fn load_leniently(specs: Vec<SchemaArgument>, formats: bool) -> Result<Self> {
         let mut given = Self { formats, ..Self::default() };
         for spec in &specs {
             if spec.path.is_dir() && !spec.is_card {
@@ -139,13 +139,13 @@ impl Given {
             && self.schemas().flat_map(Schema::referenced_files).any(|part| part.canonicalize().ok() == file)
     }
 
-    fn add_folder(&mut self, spec: &Spec) -> Result<()> {
+    fn add_folder(&mut self, spec: &SchemaArgument) -> Result<()> {
         let mut files =
             files_in(&spec.path).map_err(|error| anyhow!("cannot read {}: {}", spec.path.display(), reason(&error)))?;
         files.sort_by(|a, b| a.0.cmp(&b.0));
         let mut found = false;
         for (path, _) in files.into_iter().filter(|(path, _)| has_schema_extension(path)) {
-            found |= self.add_file(&Spec { path, ..spec.clone() }, true)?;
+            found |= self.add_file(&SchemaArgument { path, ..spec.clone() }, true)?;
         }
         if !found {
             bail!(
@@ -157,7 +157,7 @@ impl Given {
     }
 
     /// Says whether the file declares anything.
-    fn add_file(&mut self, spec: &Spec, in_folder: bool) -> Result<bool> {
+    fn add_file(&mut self, spec: &SchemaArgument, in_folder: bool) -> Result<bool> {
         let value = read_value(&spec.path)?;
         self.files.push(spec.path.clone());
         let document =

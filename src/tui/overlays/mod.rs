@@ -13,26 +13,26 @@ use crate::json::query::Query;
 #[derive(Clone, Debug)]
 pub enum Kind {
     /// What there is to compare with, and which is shown.
-    Diff(Vec<diff::Against>, usize),
+    Diff(Vec<diff::Comparison>, usize),
     Query {
         on_all_rows: bool,
     },
     /// With whether choosing one saves it.
-    Copy(Vec<copy::Offer>, bool),
+    Copy(Vec<copy::CopyItem>, bool),
     Context,
     Raw,
     Help,
     Text,
 }
 
-pub struct Sheet {
+pub struct Overlay {
     pub kind: Kind,
     pub title: String,
     pub pane: Pane,
     pub extras: Extras,
 }
 
-/// What a sheet has besides its lines.
+/// What an overlay has besides its lines.
 #[derive(Default)]
 pub struct Extras {
     pub summary: String,
@@ -46,15 +46,15 @@ pub struct Extras {
 
 pub type Content = (Pane, Extras);
 
-impl Sheet {
+impl Overlay {
     pub fn new(kind: Kind, title: impl Into<String>, pane: Pane) -> Self {
         Self { kind, title: title.into(), pane, extras: Extras::default() }
     }
 }
 
-/// A sheet's content that may take a while to make.
+/// An overlay's content that may take a while to make.
 pub enum Request {
-    Diff(diff::Against),
+    Diff(diff::Comparison),
     /// The rows to run it on; `None` for all.
     Query(Query, Option<Vec<u32>>),
     Context(usize),
@@ -63,7 +63,7 @@ pub enum Request {
 
 pub fn fill(request: Request, runner: &Runner) -> Option<Content> {
     match request {
-        Request::Diff(against) => diff::fill(against, runner),
+        Request::Diff(comparison) => diff::fill(comparison, runner),
         Request::Query(query, rows) => query::fill(query, rows, runner),
         Request::Context(row) => Some(records::context(row, runner.store)),
         Request::Raw(row) => Some(records::raw(row, runner.store)),

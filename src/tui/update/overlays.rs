@@ -1,0 +1,161 @@
+//! Opening, filling and closing overlays.
+
+use crate::json::query::{ParseError, Query};
+use crate::session::{RowView, Store};
+use crate::tui::app::{App, PromptKind, View};
+use crate::tui::effects::Effect;
+use crate::tui::jobs::{Job, Slot};
+use crate::tui::keymap::{Action, Motion};
+use crate::tui::overlays::copy::{self, CopyItem};
+use crate::tui::overlays::diff::Comparison;
+use crate::tui::overlays::{Content, Kind, Overlay, Request};
+use crate::tui::pane::Pane;
+use crate::tui::theme::StyleRole;
+
+fn titled(title: &str, row: RowView) -> String {
+    [title, row.name(), &row.place()].into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" · ")
+}
+
+impl App {
+    /// Says whether the overlay took the action. One that it does not take closes it, unless it moves within it.
+    pub(super) fn act_in_overlay(&mut self, action: Action) -> bool {
+        let Some(overlay) = &mut self.overlay else { return false };
+        match (action, &mut overlay.kind) {
+            (Action::Move(Motion::Lines(lines)), Kind::Help) => {
+                self.move_cursor(|cursor, length| cursor.scroll(lines, length))
+            }
+            (Action::Move(_) | Action::Find, _) => return false,
+            (Action::NextFailure(_), _) if !self.search.is_empty() => return false,
+            (Action::Back, _) if !self.search.is_empty() => self.search.clear(),
+            (Action::Diff | Action::NextPane(_), Kind::Diff(choices, shown)) => {
+                *shown =
+                    (*shown + if action == Action::NextPane(false) { choices.len() - 1 } else { 1 }) % choices.len();
+                let request = Request::Diff(choices[*shown].clone());
+                self.start(Job::Overlay(request));
+            }
+            (Action::Copy | Action::Open | Action::Save, Kind::Copy(items, saves)) => {
+                let (item, save) = (
+                    items[overlay.pane.cursor.at].clone(),
+                    if action == Action::Open { *saves } else { action == Action::Save },
+                );
+                self.hand_over(item, save);
+            }
+            (Action::Copy | Action::Save, kind @ (Kind::Raw | Kind::Context)) => {
+                let name = if matches!(kind, Kind::Raw) { "records" } else { "context" };
+                let item = overlay.extras.text.clone().map(|text| CopyItem { name, text });
+                item.into_iter().for_each(|item| self.hand_over(item, action == Action::Save));
+            }
+            (Action::Back | Action::Quit | Action::Open, _)
+            | (Action::Help, Kind::Help)
+            | (Action::Raw, Kind::Raw)
+            | (Action::Context, Kind::Context) => self.close_overlay(),
+            (Action::NextPane(_) | Action::Zoom | Action::Fold, _) => {}
+            _ => {
+                self.close_overlay();
+                return false;
+            }
+        }
+        true
+    }
+
+    pub(super) fn close_overlay(&mut self) {
+        self.overlay = None;
+        self.search.clear();
+        self.cancel(Slot::Overlay);
+    }
+
+    pub(super) fn fill_overlay(&mut self, (mut pane, extras): Content) {
+        if let Some(overlay) = &mut self.overlay {
+            // A query's results grow under the cursor.
+            if matches!(overlay.kind, Kind::Query { .. }) && overlay.pane.cursor.at < pane.length() {
+                pane.cursor = overlay.pane.cursor;
+            }
+            overlay.pane = pane;
+            overlay.extras = extras;
+        }
+    }
+
+    fn open_overlay(&mut self, kind: Kind, title: String, request: Request) {
+        self.overlay = Some(Overlay::new(kind, title, Pane::of_message("")));
+        self.start(Job::Overlay(request));
+    }
+
+    pub(super) fn open_for_row(&mut self, store: &Store, kind: Kind, title: &str, request: fn(usize) -> Request) {
+        if let Some(row) = self.row(store) {
+            self.open_overlay(kind, titled(title, row), request(row.index));
+        }
+    }
+
+    pub(super) fn open_diff(&mut self, store: &Store) {
+        let of_entry = self
+            .entry()
+            .zip(self.catalogue.value.as_ref())
+            .map(|(entry, catalogue)| Comparison::for_entry(entry, catalogue));
+        let choices = self.row(store).map(|row| Comparison::for_row(row, self.marked)).or(of_entry).unwrap_or_default();
+        match choices.first().cloned() {
+            Some(first) => self.open_overlay(Kind::Diff(choices, 0), "Diff".into(), Request::Diff(first)),
+            None if self.view == View::Schemas => self.say(StyleRole::Dim, "This schema has no other version"),
+            None => self
+                .say(StyleRole::Dim, "Nothing to compare with: no call of this tool passes. Mark another row with m"),
+        }
+    }
+
+    pub(super) fn open_query(&mut self, store: &Store) {
+        self.overlay = Some(Overlay::new(
+            Kind::Query { on_all_rows: self.row(store).is_none() },
+            "JSONPath",
+            Pane::of_message(""),
+        ));
+        self.ask(PromptKind::Query, self.query_text.clone());
+        self.typed(store);
+    }
+
+    pub(super) fn toggle_query_reach(&mut self, store: &Store) {
+        if let Some(Overlay { kind: Kind::Query { on_all_rows }, pane, .. }) = &mut self.overlay {
+            *on_all_rows = !*on_all_rows;
+            pane.cursor = Default::default();
+            self.typed(store);
+        }
+    }
+
+    pub(super) fn run_query(&mut self, text: &str, store: &Store) -> Result<(), ParseError> {
+        self.query_text = text.into();
+        let query = Query::parse(text)?;
+        let rows = match self.overlay.as_ref().map(|overlay| &overlay.kind) {
+            Some(Kind::Query { on_all_rows: true }) => self.list.matching().map(<[u32]>::to_vec),
+            _ => Some(self.row(store).map(|row| row.index as u32).into_iter().collect()),
+        };
+        self.start(Job::Overlay(Request::Query(query, rows)));
+        Ok(())
+    }
+
+    pub(super) fn go_to_match(&mut self) {
+        if let Some(row) = self.overlay.as_ref().and_then(|overlay| overlay.extras.rows.get(overlay.pane.cursor.at)) {
+            self.view = View::Calls;
+            self.list.choose(*row);
+        }
+        self.close_overlay();
+    }
+
+    pub(super) fn open_copy_menu(&mut self, store: &Store, saves: bool) {
+        match self.row(store).filter(|row| row.check().is_some()) {
+            Some(row) => {
+                self.overlay = Some(copy::menu(row, self.detail.as_ref().and_then(|detail| detail.value.path()), saves))
+            }
+            None => self.say(StyleRole::Dim, "Choose a call or a card to copy from"),
+        }
+    }
+
+    pub(super) fn copy_numbered(&mut self, digit: char) {
+        if let Some(Overlay { kind: Kind::Copy(items, saves), .. }) = &self.overlay
+            && let Some(item) = items.get(digit as usize - '1' as usize).cloned()
+        {
+            self.hand_over(item, *saves);
+        }
+    }
+
+    fn hand_over(&mut self, item: CopyItem, save: bool) {
+        self.effects.push(if save { Effect::Save(item) } else { Effect::Copy(item) });
+        self.close_overlay();
+    }
+}
