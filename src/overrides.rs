@@ -78,7 +78,7 @@ impl SchemaOverrides {
         let fresh = Self::load(specs, self.formats)?;
         let is_new = |schema: &&Schema| !self.schemas().any(|old| old.rules == schema.rules);
         for schema in fresh.schemas().filter(is_new) {
-            if let (Err(unusable), Some(file)) = (schema.validator(self.formats), schema.file()) {
+            if let (Some(unusable), Some(file)) = (schema.error(self.formats), schema.file()) {
                 bail!("{}: {}", file.display(), unusable.why);
             }
         }
@@ -222,7 +222,7 @@ impl SchemaOverrides {
         let new_card = self.card.filter(|card| Some(std::ptr::from_ref(*card)) != card_before);
         let added: Vec<_> = self.entries[tools_before..].iter().map(|entry| entry.schema).chain(new_card).collect();
         if let [only] = added[..]
-            && let Err(unusable) = only.validator(self.formats)
+            && let Some(unusable) = only.error(self.formats)
         {
             self.broken.push(format!("{}: {}", spec.path.display(), unusable.why));
         }

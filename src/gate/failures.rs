@@ -196,6 +196,10 @@ fn add(schema: &Schema, error: &ValidationError, out: &mut Vec<Failure>) {
                 push(path.into(), union_wording(path, &found, &branches), Expected::Branches(branches));
             }
         }
+        // The validator may have a rewritten pattern, and the message must quote the one that was written.
+        Kind::Pattern { .. } if let Some(Value::String(written)) = schema.document().pointer(&schema_path) => {
+            push(path.into(), wording::unmatched_pattern(written, &found), Expected::Unspecified);
+        }
         kind => {
             let expected = match kind {
                 Kind::Type { kind: TypeKind::Single(only) } => Expected::Types((*only).into()),

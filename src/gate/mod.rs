@@ -13,7 +13,7 @@ pub use failures::Failure;
 pub use value_warnings::ValueWarnings;
 
 use crate::json::{Node, SyntaxErrorKind, Tape};
-use crate::schema::{Role, Schema, Tool, Validator, with_step_limit};
+use crate::schema::{Compiled, Role, Schema, Tool, with_step_limit};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Gate {
@@ -107,26 +107,34 @@ impl Verdict {
 #[derive(Clone, Copy)]
 struct SchemaValidator<'a> {
     schema: &'a Schema,
-    compiled: &'a Validator,
+    compiled: &'a Compiled,
     role: Role,
 }
 
 impl<'a> SchemaValidator<'a> {
     fn new(schema: &'a Schema, instance: Instance) -> Result<Self, String> {
-        let compiled = schema.validator(instance.formats).map_err(|unusable| unusable.why.clone())?;
+        let compiled = schema.compiled(instance.formats).map_err(|unusable| unusable.why.clone())?;
         Ok(Self { schema, compiled, role: instance.role })
     }
 
     /// The failures of a value with no repeated key, or why that cannot be decided.
-    fn failures(self, value: Node) -> Result<Vec<Failure>, &'static str> {
+    fn failures(self, value: Node) -> Result<Vec<Failure>, &'a str> {
         if self.role != Role::Card && !value.is_object() {
             return Ok(vec![Failure::not_an_object(value)]);
         }
-        let failures = with_step_limit(value, || match self.compiled.is_valid(value) {
+        let failures = with_step_limit(value, || match self.compiled.validator.is_valid(value) {
             true => Ok(Vec::new()),
-            false => failures::explain(self.schema, self.compiled.iter_errors(value)),
+            false => failures::explain(self.schema, self.compiled.validator.iter_errors(value)),
         });
-        failures.unwrap_or(Err("validation passed its limit of steps: the schema's unions multiply on this value"))
+        let mut failures = failures
+            .unwrap_or(Err("validation passed its limit of steps: the schema's unions multiply on this value"))?;
+        let Some(left_out) = &self.compiled.left_out else { return Ok(failures) };
+        // Without the rule, a value may fit a subschema that it must not fit, so such failures are not certain.
+        let is_certain = |failure: &Failure| {
+            !matches!(failure.reason, "oneOf" | "maxContains" | "unevaluatedProperties" | "unevaluatedItems")
+        };
+        failures.retain(is_certain);
+        if failures.is_empty() || self.schema.graph().has_tests() { Err(&left_out.why) } else { Ok(failures) }
     }
 }
 

@@ -115,3 +115,69 @@ fn talk_about_markup_is_no_oddity() {
     assert!(value_warnings::call_in_text("The <tool_call> tag is a marker.").is_none());
     assert_eq!(value_warnings::call_in_text("<function=ship>{}</function>").unwrap().tool, "ship");
 }
+
+#[test]
+fn nullable_allows_null_beside_any_keyword() {
+    let string = json!({"type": "string"});
+    let reference = json!({"$ref": "#/$defs/text"});
+    let schemas = [
+        json!({"type": "string", "enum": ["x"]}),
+        json!({"const": "x"}),
+        reference.clone(),
+        json!({"allOf": [reference]}),
+        json!({"oneOf": [string, {"type": "array"}]}),
+    ];
+    for mut schema in schemas {
+        schema["nullable"] = true.into();
+        let mut schema = holding(schema);
+        schema["$defs"] = json!({"text": string});
+        let gates = ["null", "\"x\"", "7"].map(|value| verdict(&schema, &format!("{{\"a\":{value}}}")).gate);
+        assert_eq!(gates, [Gate::Pass, Gate::Pass, Gate::Fail], "{schema}");
+    }
+}
+
+#[test]
+fn patterns_mean_what_they_mean_in_javascript() {
+    let cases = [
+        (r"^[\w-.]+$", "a-b.c", "a,b"),
+        (r"^[.-\d]+$", "1-.", "/"),
+        (r"^\<a\_b\>\:$", "<a_b>:", "a_b:"),
+        (r"^{a}x{2}]$", "{a}xx]", "axx"),
+        (r"^[a[&&b]+$", "[&a", "c"),
+        (r"^[^]a{,2}$", "\na{,2}", "\naa"),
+        (r"^\p{L}+$", "é", "1"),
+    ];
+    for (pattern, good, bad) in cases {
+        let of = |text: &str| verdict(&holding(json!({"pattern": pattern})), &json!({"a": text}).to_string());
+        assert_eq!((of(good).gate, of(bad).gate), (Gate::Pass, Gate::Fail), "{pattern}");
+        assert!(of(bad).failures[0].message.ends_with(pattern));
+    }
+}
+
+#[test]
+fn keywords_of_older_drafts_keep_their_meaning() {
+    let positive = holding(json!({"minimum": 0, "exclusiveMinimum": true, "maximum": null}));
+    assert_eq!(failures(positive.clone(), json!({"a": 0})), ["/a exclusiveMinimum"]);
+    assert_eq!(verdict(&positive, r#"{"a":1}"#).gate, Gate::Pass);
+    assert_eq!(failures(json!({"properties": {"a": {"required": true}}}), json!({})), ["/a required"]);
+    assert_eq!(failures(holding(json!({"items": [{"type": "null"}]})), json!({"a": [1, 2]})), ["/a/0 type"]);
+}
+
+#[test]
+fn a_rule_that_cannot_be_compiled_leaves_the_others_working() {
+    for broken in [json!({"pattern": "("}), json!({"type": "str"}), json!({"$ref": "#/gone"}), json!("string")] {
+        let schema = holding(broken.clone());
+        assert_eq!(failures(schema.clone(), json!({"a": 1, "b": 2})), ["/b additionalProperties"], "{broken}");
+        assert!(verdict(&schema, r#"{"a":1}"#).undecided.is_some(), "{broken}");
+        for inverted in [json!({"not": broken}), json!({"oneOf": [broken, {"type": "integer"}]})] {
+            assert_eq!(verdict(&holding(inverted), r#"{"a":1}"#).gate, Gate::Unchecked, "{broken}");
+        }
+    }
+}
+
+#[test]
+fn nan_and_infinity_are_not_json_in_arguments() {
+    for text in [r#"{"a":NaN}"#, r#"{"a":[-Infinity]}"#] {
+        assert_eq!(verdict(&holding(json!({})), text).failures[0].reason, "json");
+    }
+}

@@ -94,6 +94,11 @@ fn options(values: &Value) -> String {
     listed(shown.chain(values.iter().skip(13).map(|_| String::new())), "or")
 }
 
+pub(super) fn unmatched_pattern(pattern: &str, found: &Quoted) -> (String, String) {
+    let pattern = clip(pattern, 200);
+    (format!("{found} does not match {pattern}"), format!("must match the pattern {pattern}"))
+}
+
 /// What is wrong with the value, and what it must be.
 pub(super) fn broken_rule(kind: &Kind, found: &Quoted) -> (String, String) {
     let is_not = |what: String| (format!("{found} is not {what}"), format!("must be {what}"));
@@ -113,7 +118,7 @@ pub(super) fn broken_rule(kind: &Kind, found: &Quoted) -> (String, String) {
                 _ => is_not(wanted),
             }
         }
-        Kind::Pattern { pattern } => bound("does not match", "match the pattern", &clip(pattern, 200), ""),
+        Kind::Pattern { pattern } => unmatched_pattern(pattern, found),
         Kind::Enum { options: values } => is_not(options(values)),
         Kind::Constant { expected_value } => is_not(clip(&expected_value.to_string(), 80).into_owned()),
         Kind::Format { format } => is_not(format!("a valid {format}")),

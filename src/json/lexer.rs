@@ -1,5 +1,8 @@
-//! A strict JSON lexer that records where each value lies. It keeps what a parser loses:
+//! A JSON lexer that records where each value lies. It keeps what a parser loses:
 //! key order, repeated keys and the digits of numbers.
+//!
+//! Python writes `NaN` and `Infinity`. They are lexed as numbers, so that they cost a log no record,
+//! and [`Tape::parse`] refuses them.
 
 use std::fmt;
 use std::sync::Arc;
@@ -40,6 +43,8 @@ pub struct Tape {
     pub(super) shared: Vec<Arc<Known>>,
     /// Line breaks inside the value.
     pub line_breaks: u32,
+    /// Where the first `NaN` or `Infinity` starts.
+    pub(super) non_finite: Option<usize>,
 }
 
 /// A container that was lexed before.
@@ -113,8 +118,17 @@ impl Tape {
         self.lex_with_depth(bytes, memo).map(|(end, _)| end)
     }
 
-    /// Lexes a text that must be exactly one value.
+    /// Lexes a text that must be exactly one value of strict JSON.
     pub fn parse<'a>(&'a mut self, text: &'a str) -> Result<Node<'a>, SyntaxError> {
+        let outcome = self.parse_record(text).map(drop);
+        match self.non_finite {
+            Some(at) => Err(SyntaxError { at, kind: SyntaxErrorKind::Expected("a finite number") }),
+            None => outcome.map(|()| self.root(text)),
+        }
+    }
+
+    /// Like [`Self::parse`], but `NaN` and `Infinity` are allowed.
+    pub fn parse_record<'a>(&'a mut self, text: &'a str) -> Result<Node<'a>, SyntaxError> {
         let end = self.lex(text.as_bytes(), None)?;
         match text.as_bytes()[end..].iter().position(|byte| !is_space(*byte)) {
             Some(extra) => Err(SyntaxError { at: end + extra, kind: SyntaxErrorKind::Expected("the end of the text") }),
@@ -127,6 +141,7 @@ impl Tape {
         self.tokens.clear();
         self.shared.clear();
         self.line_breaks = 0;
+        self.non_finite = None;
         let mut lexer = Lexer {
             bytes,
             tape: self,
@@ -190,7 +205,10 @@ impl Lexer<'_> {
             b't' => self.word(at, b"true", Kind::Boolean),
             b'f' => self.word(at, b"false", Kind::Boolean),
             b'n' => self.word(at, b"null", Kind::Null),
+            b'-' if self.bytes.get(at + 1) == Some(&b'I') => self.non_finite(at, b"-Infinity"),
             b'-' | b'0'..=b'9' => self.number(at),
+            b'I' => self.non_finite(at, b"Infinity"),
+            b'N' => self.non_finite(at, b"NaN"),
             _ => self.fail(at, SyntaxErrorKind::Expected("a value")),
         }
     }
@@ -324,6 +342,13 @@ impl Lexer<'_> {
             _ if word.starts_with(rest) => self.fail(self.bytes.len(), SyntaxErrorKind::EndsEarly),
             _ => self.fail(at, SyntaxErrorKind::Expected("a value")),
         }
+    }
+
+    #[cold]
+    fn non_finite(&mut self, at: usize, word: &[u8]) -> Option<usize> {
+        let end = self.word(at, word, Kind::Number)?;
+        self.tape.non_finite.get_or_insert(at);
+        Some(end)
     }
 
     fn number(&mut self, start: usize) -> Option<usize> {

@@ -6,7 +6,7 @@ use super::lexer::{Kind, SyntaxError, Tape, Token, plain_run};
 use super::pointer;
 use crate::text::hash;
 
-static NO_TAPE: Tape = Tape { tokens: Vec::new(), shared: Vec::new(), line_breaks: 0 };
+static NO_TAPE: Tape = Tape { tokens: Vec::new(), shared: Vec::new(), line_breaks: 0, non_finite: None };
 static NO_TOKEN: Token = Token { start: 0, end: 0, next: 0, kind: Kind::Missing, escaped: false, shared: 0 };
 
 /// One value in a lexed text. A lookup that finds nothing gives a missing node, so lookups chain.
@@ -28,6 +28,13 @@ impl Document {
     pub fn parse(text: impl Into<String>) -> Result<Self, SyntaxError> {
         let (text, mut tape) = (text.into(), Tape::default());
         tape.parse(&text)?;
+        Ok(Self { text, tape })
+    }
+
+    /// Like [`Self::parse`], but `NaN` and `Infinity` are allowed.
+    pub fn parse_record(text: impl Into<String>) -> Result<Self, SyntaxError> {
+        let (text, mut tape) = (text.into(), Tape::default());
+        tape.parse_record(&text)?;
         Ok(Self { text, tape })
     }
 

@@ -69,6 +69,7 @@ impl<'a> Node<'a> {
         match self.kind() {
             Kind::Missing | Kind::Null => Value::Null,
             Kind::Boolean => Value::Bool(self.boolean() == Some(true)),
+            Kind::Number if self.raw() == "NaN" => Value::Null,
             Kind::Number => Value::Number(self.to_number()),
             Kind::String => Value::String(self.str().into_owned()),
             Kind::Array => self.elements().map(Node::to_value).collect(),

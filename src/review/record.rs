@@ -122,6 +122,7 @@ impl Writer {
             .tape
             .lex_with_depth(text.as_bytes(), None)
             .is_ok_and(|(end, depth)| depth < MAX_DEPTH && text[end..].trim_ascii().is_empty())
+            && self.tape.parse(text).is_ok()
         {
             true => self.text.push_str(text),
             false => self.string(text),
@@ -152,7 +153,7 @@ fn passing_keys(row: RowView, out: &mut Writer) {
     let was_validated = row.gate() == Gate::Pass
         || (row.gate() == Gate::Fail
             && !row.has(Flags::CUT_OFF)
-            && row.schema().is_some_and(|schema| schema.validator(row.store.given.formats).is_ok()));
+            && row.schema().is_some_and(|schema| schema.error(row.store.given.formats).is_none()));
     let failed: HashSet<_> =
         verdict.failures.iter().filter_map(|failure| pointer::segments(&failure.path).next()).collect();
     // A failure of the whole that is not about one key, such as a union's, vouches for none.

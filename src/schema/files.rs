@@ -13,6 +13,7 @@ use parking_lot::Mutex;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use serde_json::Value;
 
+use super::normalize::normalize;
 use crate::json::{Document, pointer};
 use crate::source::paths::{folder_of, reason};
 
@@ -127,11 +128,11 @@ impl Retrieve for Retriever {
         if let Some(value) =
             fetched.iter().find(|known| known.address == address.as_str()).and_then(|known| known.value.clone())
         {
-            return Ok(value);
+            return Ok(normalize(&value));
         }
         let file = self.file_at(address.as_str()).ok_or("only local files can be referred to")?;
         let value = read_value(&file);
         fetched.push(Fetched { address: address.to_string(), file, value: value.as_ref().ok().cloned() });
-        Ok(value?)
+        Ok(normalize(&value?))
     }
 }

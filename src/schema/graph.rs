@@ -3,13 +3,11 @@
 use std::sync::OnceLock;
 
 use hashbrown::{HashMap, HashSet};
-use jsonschema::{Uri, uri};
-use percent_encoding::percent_decode_str;
 use serde_json::Value;
 use smallvec::SmallVec;
 
-use super::SchemaError;
 use super::rules::{HOLD_SCHEMAS, MAP_SCHEMAS, has_rule};
+use super::{SchemaError, references};
 use crate::json::{Node, pointer};
 
 /// The validator recurses once for each `$ref`, and repeats its work for each way to reach a subschema.
@@ -38,6 +36,7 @@ pub struct Subschema {
     /// Subschemas that the same value may have to fit.
     pub branches: Vec<usize>,
     tests: Vec<usize>,
+    has_id: bool,
     target: Option<usize>,
     other_keys: Vec<usize>,
     prefix: Vec<usize>,
@@ -73,40 +72,34 @@ pub struct SchemaGraph {
 struct Builder<'a> {
     document: &'a Value,
     graph: SchemaGraph,
-    /// The addresses of bundled files, by pointer.
-    files: HashMap<String, String>,
-    /// Pointers by address, or by `address#anchor`.
-    places: HashMap<String, String>,
-    refs: Vec<(usize, Uri<String>, &'a str)>,
-    /// Before draft 2019-09, a `$ref` hides its siblings.
-    ref_stands_alone: bool,
+    /// Each subschema whose `$ref` is yet to be followed, and that `$ref`.
+    refs: Vec<(usize, &'a str)>,
 }
 
 impl<'a> Builder<'a> {
-    fn add(&mut self, schema: &'a Value, path: String, base: &Uri<String>, is_test: bool) -> usize {
+    fn add(&mut self, schema: &'a Value, path: String, is_test: bool) -> usize {
         let index = self.graph.subs.len();
         self.graph.subs.push(Subschema::default());
         self.graph.by_pointer.insert(path.clone(), index);
-        let base = self.register(schema, &path, base);
         let mut sub = Subschema { is_test, ..Subschema::default() };
-        for (keyword, value) in schema.as_object().into_iter().flatten() {
+        for (keyword, value) in schema.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null()) {
             let (keyword, at) = (keyword.as_str(), pointer::join(&path, keyword));
             let is_test = is_test || matches!(keyword, "if" | "not");
             let children: Vec<usize> = match value {
-                Value::Object(named) if MAP_SCHEMAS.contains(&keyword) => named
-                    .iter()
-                    .map(|(name, child)| self.add(child, pointer::join(&at, name), &base, is_test))
-                    .collect(),
+                Value::Object(named) if MAP_SCHEMAS.contains(&keyword) => {
+                    named.iter().map(|(name, child)| self.add(child, pointer::join(&at, name), is_test)).collect()
+                }
                 Value::Array(list) if HOLD_SCHEMAS.contains(&keyword) => list
                     .iter()
                     .enumerate()
-                    .map(|(place, child)| self.add(child, format!("{at}/{place}"), &base, is_test))
+                    .map(|(place, child)| self.add(child, format!("{at}/{place}"), is_test))
                     .collect(),
-                _ if HOLD_SCHEMAS.contains(&keyword) => vec![self.add(value, at, &base, is_test)],
+                _ if HOLD_SCHEMAS.contains(&keyword) => vec![self.add(value, at, is_test)],
                 _ => Vec::new(),
             };
             match (keyword, value) {
-                ("$ref", Value::String(target)) => self.refs.push((index, base.clone(), target)),
+                ("$ref", Value::String(target)) => self.refs.push((index, target)),
+                ("$id", _) => sub.has_id = true,
                 ("$dynamicRef" | "$recursiveRef", _) => sub.rules_other_keys = true,
                 ("required", Value::Array(names)) => {
                     sub.required = names.iter().filter_map(Value::as_str).map(String::from).collect()
@@ -124,36 +117,10 @@ impl<'a> Builder<'a> {
         index
     }
 
-    /// Notes the names by which a `$ref` can reach this subschema, and returns its base address.
-    fn register(&mut self, schema: &Value, path: &str, base: &Uri<String>) -> Uri<String> {
-        let mut base = base.clone();
-        let id = schema["$id"].as_str().filter(|_| !(self.ref_stands_alone && schema["$ref"].is_string()));
-        for address in self.files.get(path).map(String::as_str).into_iter().chain(id) {
-            let (resource, anchor) = address.split_once('#').unwrap_or((address, ""));
-            if let (false, Ok(resolved)) = (resource.is_empty(), uri::resolve_against(&base.borrow(), resource)) {
-                base = resolved;
-                self.places.entry(base.to_string()).or_insert_with(|| path.into());
-                self.graph.has_resources |= !path.is_empty();
-            }
-            self.places.insert(format!("{base}#{anchor}"), path.into());
-        }
-        for anchor in ["$anchor", "$dynamicAnchor"].iter().filter_map(|keyword| schema[keyword].as_str()) {
-            self.places.insert(format!("{base}#{anchor}"), path.into());
-        }
-        base
-    }
-
-    fn resolve(&mut self, base: &Uri<String>, reference: &str) -> Option<usize> {
-        let (resource, fragment) = reference.split_once('#').unwrap_or((reference, ""));
-        let address =
-            if resource.is_empty() { base.clone() } else { uri::resolve_against(&base.borrow(), resource).ok()? };
-        let fragment = percent_decode_str(fragment).decode_utf8_lossy();
-        let path = match fragment.chars().next() {
-            None | Some('/') => format!("{}{fragment}", self.places.get(address.as_str())?),
-            Some(_) => self.places.get(&format!("{address}#{fragment}"))?.clone(),
-        };
-        let known = self.graph.by_pointer.get(&path).copied();
-        known.or_else(|| Some(self.add(self.document.pointer(&path)?, path, &address, false)))
+    /// A `$ref` may lead to a place that no keyword marks as a schema, such as `#/components/schemas`.
+    fn subschema_at(&mut self, path: &str) -> Option<usize> {
+        let known = self.graph.by_pointer.get(path).copied();
+        known.or_else(|| Some(self.add(self.document.pointer(path)?, path.into(), false)))
     }
 }
 
@@ -175,14 +142,14 @@ fn add_inner(sub: &mut Subschema, keyword: &str, value: &Value, children: Vec<us
 
 impl SchemaGraph {
     pub(super) fn new(document: &Value, files: HashMap<String, String>) -> Self {
-        let base = uri::from_str("json-schema:///").expect("the address is fixed and valid");
-        let ref_stands_alone = document["$schema"].as_str().is_some_and(|draft| draft.contains("draft-0"));
-        let places = HashMap::from([(base.to_string(), String::new())]);
-        let mut builder =
-            Builder { document, graph: Self::default(), files, places, refs: Vec::new(), ref_stands_alone };
-        builder.add(document, String::new(), &base, false);
-        while let Some((index, base, reference)) = builder.refs.pop() {
-            let target = builder.resolve(&base, reference);
+        let mut builder = Builder { document, graph: Self::default(), refs: Vec::new() };
+        builder.add(document, String::new(), false);
+        let needs_resolving = !builder.refs.is_empty();
+        let references = needs_resolving.then(|| references::resolve(document, &files)).flatten().unwrap_or_default();
+        builder.graph.has_resources = references.has_resources || builder.graph.subs[1..].iter().any(|sub| sub.has_id);
+        while let Some((index, reference)) = builder.refs.pop() {
+            let target = references.targets.get(&builder.graph.subs[index].pointer);
+            let target = target.and_then(|path| builder.subschema_at(path));
             let sub = &mut builder.graph.subs[index];
             sub.same.extend(target);
             sub.target = target;
@@ -197,6 +164,11 @@ impl SchemaGraph {
     /// Whether a reference in it may lead to something that is not in the document.
     pub fn leads_outside(&self) -> bool {
         self.subs.iter().any(|sub| sub.dangling)
+    }
+
+    /// Whether it has an `if` or a `not`, so that a value can fail by fitting a subschema.
+    pub fn has_tests(&self) -> bool {
+        self.subs.iter().any(|sub| sub.is_test)
     }
 
     pub fn at_pointer(&self, path: &str) -> Option<&Subschema> {

@@ -257,7 +257,10 @@ fn unknown_keyword(context: &LintContext) -> Vec<LintFinding> {
             "" => "remove it, or start it with x-".into(),
             suggestion => suggestion.replacen('D', "d", 1),
         };
-        let message = format!("`{keyword}` is not a JSON Schema keyword, so it checks nothing");
+        let message = match keyword.as_str() {
+            "nullable" => "`nullable` is OpenAPI's keyword: driftgate allows null, and most validators do not".into(),
+            _ => format!("`{keyword}` is not a JSON Schema keyword, so it checks nothing"),
+        };
         context.finding("unknown-keyword", context.keyword(keyword), Usage::AnyValue, message, fix)
     };
     context.value.as_object().into_iter().flat_map(|keywords| keywords.keys()).filter(is_unknown).map(finding).collect()
@@ -265,7 +268,7 @@ fn unknown_keyword(context: &LintContext) -> Vec<LintFinding> {
 
 fn unknown_format(context: &LintContext) -> Vec<LintFinding> {
     static OPTIONS: LazyLock<jsonschema::ValidationOptions> = LazyLock::new(jsonschema::options);
-    let draft = jsonschema::Draft::default().detect(context.schema.document());
+    let draft = jsonschema::Draft::default();
     let unknown = context.value["format"].as_str().filter(|format| !OPTIONS.is_known_format(draft, format));
     let finding = |format: &str| {
         let fix = format!("use a known format or a \"pattern\".{}", did_you_mean(format, OPTIONS.known_formats(draft)));
@@ -283,7 +286,7 @@ fn unknown_format(context: &LintContext) -> Vec<LintFinding> {
 
 fn dangling_ref(context: &LintContext) -> Vec<LintFinding> {
     let finding = || {
-        let message = format!("{} leads nowhere, so no call can be checked", context.value["$ref"]);
+        let message = format!("{} leads nowhere, so no call can pass", context.value["$ref"]);
         LintFinding::overall(
             "dangling-ref",
             &context.keyword("$ref"),
@@ -295,14 +298,14 @@ fn dangling_ref(context: &LintContext) -> Vec<LintFinding> {
 }
 
 fn invalid_schema(schema: &Schema, others: &[LintFinding]) -> Option<LintFinding> {
-    let error = schema.validator(true).err()?;
+    let error = schema.error(true)?;
     let is_told = error.why.starts_with("a $ref") && others.iter().any(|finding| finding.rule == "dangling-ref");
     (!is_told).then(|| {
         LintFinding::overall(
             "invalid-schema",
             &error.path,
             error.why.clone(),
-            "correct it: until then every call is unchecked",
+            "correct it: until then no call can pass",
         )
     })
 }

@@ -1,9 +1,13 @@
 //! JSON Schemas: interned, compiled once, navigated, compared and linted. It knows nothing of logs.
 
+mod compile;
 mod files;
 mod graph;
 mod instance;
 pub mod lint;
+mod normalize;
+mod pattern;
+mod references;
 mod rules;
 mod table;
 
@@ -11,22 +15,21 @@ use std::path::{Path, PathBuf};
 use std::sync::{LazyLock, OnceLock};
 
 use hashbrown::HashMap;
-use jsonschema::error::ValidationErrorKind;
-use jsonschema::{PatternCache, ValidationOptions};
+use jsonschema::PatternCache;
 use parking_lot::Mutex;
 use serde_json::Value;
 
+pub use compile::{Compiled, SchemaError};
 pub use files::{read_value, text_of};
 pub use graph::{SchemaGraph, Subschema};
 pub use instance::{Lexed, with_step_limit};
 pub use rules::{has_rule, keywords, misspelt_keyword};
 pub use table::{Role, Table, Tool, tool_key};
 
-use crate::json::{Node, pointer};
-use crate::text::{clip, hash};
+use crate::json::Node;
+use crate::text::hash;
 use files::Retriever;
-
-pub type Validator = jsonschema::Validator<Lexed>;
+use normalize::normalize;
 
 /// A schema lives as long as the process, so that rows can point to it for free. Each distinct one is kept once.
 #[derive(Debug)]
@@ -41,14 +44,7 @@ pub struct Schema {
     pub rules: u64,
     graph: OnceLock<SchemaGraph>,
     /// Without and with `format` asserted.
-    validators: [OnceLock<Result<Validator, SchemaError>>; 2],
-}
-
-/// Why a schema cannot validate anything.
-#[derive(Clone, Debug)]
-pub struct SchemaError {
-    pub path: String,
-    pub why: String,
+    validators: [OnceLock<Result<Compiled, SchemaError>>; 2],
 }
 
 static INTERNED: LazyLock<Mutex<HashMap<u64, &'static Schema>>> = LazyLock::new(Mutex::default);
@@ -62,7 +58,8 @@ impl Schema {
         let retriever = Retriever::new(file, &value);
         let mut schema = Self { file: Some(file.into()), retriever: Some(retriever.clone()), ..Self::new(value) };
         // Compiling is what fetches the files that it refers to.
-        _ = schema.options().build(&schema.value);
+        let normalized = normalize(&schema.value);
+        _ = compile::options(&normalized, Some(&retriever), &PatternCache::new()).build(&normalized);
         schema.bundle = retriever.bundle(&schema.value);
         schema.rules = rules::digest(schema.document());
         INTERNED
@@ -111,44 +108,19 @@ impl Schema {
         KNOWN.lock().entry((self.rules, other.rules)).or_insert_with(find).clone()
     }
 
-    pub fn validator(&self, formats: bool) -> Result<&Validator, &SchemaError> {
-        self.validators[usize::from(formats)].get_or_init(|| self.compile(formats)).as_ref()
-    }
-
-    fn options(&self) -> ValidationOptions<'static, std::sync::Arc<dyn jsonschema::Retrieve>, Lexed> {
+    pub fn compiled(&self, formats: bool) -> Result<&Compiled, &SchemaError> {
         static PATTERNS: LazyLock<PatternCache> = LazyLock::new(PatternCache::new);
-        let options = jsonschema::options_for::<Lexed>().with_pattern_cache(PATTERNS.clone());
-        match &self.retriever {
-            Some(retriever) => options.with_base_uri(retriever.base()).with_retriever(retriever.clone()),
-            None => options.offline(),
-        }
+        let compile = || {
+            let normalized = normalize(&self.value);
+            let options = compile::options(&normalized, self.retriever.as_ref(), &PATTERNS);
+            compile::compile(normalized, self.graph(), &options.should_validate_formats(formats), self.file.is_none())
+        };
+        self.validators[usize::from(formats)].get_or_init(compile).as_ref()
     }
 
-    fn compile(&self, formats: bool) -> Result<Validator, SchemaError> {
-        if let Some(error) = self.graph().runaway() {
-            return Err(error);
-        }
-        self.options().should_validate_formats(formats).build(&self.value).map_err(|error| {
-            let path = error.instance_path().to_string();
-            let said = error.to_string();
-            let why = match error.kind() {
-                ValidationErrorKind::Referencing(_) if self.file.is_none() && said.contains("retriev") => {
-                    format!(
-                        "a $ref points outside the schema, and one from a log may not: {}",
-                        said.split(" is not").next().unwrap_or(&said)
-                    )
-                }
-                ValidationErrorKind::Referencing(_) => format!("a $ref cannot be resolved: {}", clip(&said, 300)),
-                ValidationErrorKind::AnyOf { .. } if path.ends_with("/type") => {
-                    format!(
-                        "the schema is invalid at {path}: {} is not a JSON Schema type",
-                        clip(&error.instance().to_string(), 60)
-                    )
-                }
-                _ => format!("the schema is invalid at {}: {}", pointer::shown(&path), clip(&said, 200)),
-            };
-            SchemaError { path, why }
-        })
+    /// Why the schema, or one of its rules, cannot be used.
+    pub fn error(&self, formats: bool) -> Option<&SchemaError> {
+        self.compiled(formats).map_or_else(Some, |compiled| compiled.left_out.as_ref())
     }
 }
 

@@ -2,6 +2,7 @@
 
 use serde_json::{Map, Value};
 
+use super::normalize::normalize;
 use crate::json::pointer;
 use crate::text::hash;
 
@@ -155,7 +156,7 @@ fn with_floats(value: &Value) -> Value {
 }
 
 pub(super) fn digest(schema: &Value) -> u64 {
-    hash(canonicalize(schema).to_string())
+    hash(canonicalize(&normalize(schema)).to_string())
 }
 
 /// The path of the first rule in which two schemas differ.
@@ -169,5 +170,5 @@ pub(super) fn first_difference(a: &Value, b: &Value) -> Option<String> {
             _ => Some(path),
         }
     }
-    descend(&canonicalize(a), &canonicalize(b), String::new())
+    descend(&canonicalize(&normalize(a)), &canonicalize(&normalize(b)), String::new())
 }

@@ -31,8 +31,8 @@ fn annotations_and_order_are_not_rules() {
 #[test]
 fn a_ref_loop_is_unusable_and_recursion_is_not() {
     let looping = json!({"properties": {"a": {"$ref": "#/$defs/x"}}, "$defs": {"x": {"allOf": [{"$ref": "#/$defs/y"}]}, "y": {"$ref": "#/$defs/x"}}});
-    assert!(schema(looping).validator(true).unwrap_err().why.contains("$ref loop"));
-    assert!(schema(json!({"properties": {"child": {"$ref": "#"}}})).validator(true).is_ok());
+    assert!(schema(looping).error(true).unwrap().why.contains("$ref loop"));
+    assert!(schema(json!({"properties": {"child": {"$ref": "#"}}})).error(true).is_none());
 }
 
 #[test]

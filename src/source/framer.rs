@@ -224,7 +224,7 @@ impl Pass<'_> {
             length += line.len();
             count += 1;
         }
-        let Some(node) = str::from_utf8(&joined).ok().and_then(|text| scanner.tape.parse(text).ok()) else {
+        let Some(node) = str::from_utf8(&joined).ok().and_then(|text| scanner.tape.parse_record(text).ok()) else {
             return Some(false);
         };
         (self.sink)(self.line, Frame::Record { prefix: b"", node, offset: start, multiline: false });

@@ -35,7 +35,7 @@ fn reading_picks_up_at_the_record_after_a_damaged_one() {
         ("{\"a\":[\n{\"b\":2}\n", 2),
         ("{\"a\":\"cut{\"b\":2}\n", 1),
         ("{not json\n{\"b\":2}\n", 2),
-        ("[{\"a\":NaN,\"c\":{\"d\":1}},{\"b\":2}]", 1),
+        ("[{\"a\":nan,\"c\":{\"d\":1}},{\"b\":2}]", 1),
         ("{\n  \"a\": oops,\n  \"c\": {\n    \"d\": 1\n  }\n}\n{\n  \"b\": 2\n}\n", 7),
         ("data: {\"a\":\ndata: {\"b\":2}\n", 2),
     ];

@@ -138,7 +138,7 @@ pub fn text_lines(text: &str, role: StyleRole, fault: Option<usize>) -> (Vec<Sty
 /// JSON indented and coloured, or any other text as it is.
 pub fn document_lines(text: &str) -> Vec<Styled> {
     const MOST: usize = 50_000;
-    match Document::parse(text).ok().filter(|document| !document.root().is_string()) {
+    match Document::parse_record(text).ok().filter(|document| !document.root().is_string()) {
         Some(document) => {
             let outline = Outline::new(document, true);
             let more = (outline.lines.len() > MOST).then(|| Styled::of(StyleRole::Dim, "… save it to see the rest"));
