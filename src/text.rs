@@ -48,6 +48,14 @@ pub fn clip(text: &str, limit: usize) -> Cow<'_, str> {
     }
 }
 
+/// A tool's name, with its server where the name does not show that.
+pub fn tool_label<'a>(server: Option<&str>, name: &'a str) -> Cow<'a, str> {
+    match server.filter(|server| !name.contains(&format!("__{server}__"))) {
+        Some(server) => format!("{server}/{name}").into(),
+        None => name.into(),
+    }
+}
+
 /// A count with thousands separators.
 pub fn grouped(count: usize) -> String {
     let digits = count.to_string();

@@ -18,6 +18,8 @@ use crate::overrides::SchemaOverrides;
 use crate::report::{self, Out, Selection, Summary};
 use crate::review::drift::By;
 use crate::source::paths::reason;
+use crate::store::Store;
+use crate::text::counted;
 
 pub fn check(input: &Input, format: CheckFormat) -> Result<u8> {
     report_on(input, false, |selection, summary, out| match format {
@@ -79,7 +81,17 @@ fn report_on(
     print(|out| report(&selection, &summary, out))?;
     // Freeing every row would take longer than the process has left to live.
     std::mem::forget(shared.clone());
+    check_all_read(&store)?;
     Ok(summary.exit_status(input.allow_unchecked))
+}
+
+/// A report on what could be read is worth printing, and must not pass for a report on everything.
+pub fn check_all_read(store: &Store) -> Result<()> {
+    match (store.sources.iter().filter(|source| source.open_error.is_some()).count(), store.spool.read_error()) {
+        (_, Some(why)) => bail!("{why}"),
+        (0, None) => Ok(()),
+        (count, None) => bail!("{} could not be read, so the report is incomplete", counted(count, "path")),
+    }
 }
 
 pub fn warn(lines: impl IntoIterator<Item = String>) {
@@ -99,8 +111,8 @@ pub fn print(write: impl FnOnce(Out) -> io::Result<()>) -> Result<()> {
 }
 
 /// Loads logs, with a progress bar on a terminal once it has taken a second.
-pub fn load(logs: &[PathBuf], given: Arc<SchemaOverrides>, context: bool) -> Result<Shared> {
-    let progress = Progress::default();
+pub fn load(logs: &[PathBuf], overrides: Arc<SchemaOverrides>, context: bool) -> Result<Shared> {
+    let progress = Arc::new(Progress::default());
     let (running, ended) = crossbeam_channel::bounded::<()>(0);
     let show = || {
         let is_running = |wait| ended.recv_timeout(wait) == Err(RecvTimeoutError::Timeout);
@@ -121,7 +133,7 @@ pub fn load(logs: &[PathBuf], given: Arc<SchemaOverrides>, context: bool) -> Res
         if io::stderr().is_terminal() {
             scope.spawn(show);
         }
-        let loaded = engine::load(logs, given, context, &progress);
+        let loaded = engine::load(logs, overrides, context, &progress);
         drop(running);
         loaded
     })

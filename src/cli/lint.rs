@@ -7,14 +7,14 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::args::{PlainFormat, SchemaOptions};
-use super::commands::{load, print, warn};
+use super::commands::{check_all_read, load, print, warn};
 use super::paint;
-use crate::engine::{self, Progress};
+use crate::engine::{self};
 use crate::overrides::{SchemaArgument, SchemaOverrides, has_schema_extension};
 use crate::report;
 use crate::review::catalogue::{Catalogue, Declared};
-use crate::session::Status;
-use crate::source::paths::{files_in, logs_in};
+use crate::source::paths::{files_in, logs_in, reason};
+use crate::store::Status;
 
 /// No schema file is larger, and a log of that size should not be parsed whole to find out.
 const MAX_SCHEMA_BYTES: u64 = 16 << 20;
@@ -32,24 +32,26 @@ fn classify(path: &Path) -> FileContent {
     {
         return FileContent::Log;
     }
-    let as_log = engine::load(&[path.into()], Arc::default(), false, &Progress::default()).ok();
+    let as_log = engine::load(&[path.into()], Arc::default(), false, &Arc::default()).ok();
     let (is_known, has_rows) = as_log.map_or((false, false), |store| {
         let store = store.read();
-        (engine::check_known(&store).is_ok(), !store.checks.is_empty())
+        (engine::check_known(&store).is_ok(), store.reported_rows() > 0)
     });
     match (!has_rows).then(|| SchemaOverrides::load_leniently(vec![SchemaArgument::schema(path)], true)) {
-        Some(Ok(_)) => FileContent::Schemas,
+        Some(Ok(_)) if crate::schema::read_value(path).is_ok() => FileContent::Schemas,
         Some(Err(error)) if !is_known => FileContent::Neither(error),
         _ => FileContent::Log,
     }
 }
 
 pub fn run(paths: &[PathBuf], options: &SchemaOptions, format: PlainFormat) -> Result<u8> {
-    let (mut specs, mut logs) = (options.specs(), Vec::new());
+    let (mut specs, mut logs, mut unreadable) = (options.specs(), Vec::new(), Vec::new());
     for path in paths {
         let in_folder = path.is_dir();
-        let schemas = files_in(path).unwrap_or_default().into_iter().filter(|(file, _)| has_schema_extension(file));
-        let found = schemas.chain(logs_in(path).unwrap_or_default()).map(|(file, _)| file);
+        let listing = if in_folder { logs_in(path) } else { Default::default() };
+        unreadable.extend(listing.unreadable);
+        let schemas = files_in(path).unwrap_or_default().into_iter().filter(|file| has_schema_extension(file));
+        let found = schemas.chain(listing.files.into_iter().map(|(file, _)| file));
         let mut seen = hashbrown::HashSet::new();
         for file in found.chain((!in_folder).then(|| path.clone())).filter(|file| seen.insert(file.clone())) {
             match classify(&file) {
@@ -61,9 +63,15 @@ pub fn run(paths: &[PathBuf], options: &SchemaOptions, format: PlainFormat) -> R
             }
         }
     }
-    let given = Arc::new(SchemaOverrides::load_leniently(specs, !options.no_formats)?);
-    let shared = load(&logs.iter().map(|(path, _)| path.clone()).collect::<Vec<_>>(), given, false)?;
-    shared.write().sources.iter_mut().zip(&logs).for_each(|(source, (_, in_folder))| source.in_folder = *in_folder);
+    let overrides = Arc::new(SchemaOverrides::load_leniently(specs, !options.no_formats)?);
+    let shared = load(&logs.iter().map(|(path, _)| path.clone()).collect::<Vec<_>>(), overrides, false)?;
+    let mut store = shared.write();
+    for source in store.sources.ids() {
+        let path = store.sources[source].path.as_ref();
+        store.sources[source].in_folder =
+            logs.iter().all(|(named, in_folder)| *in_folder || Some(named) != path && path.is_some());
+    }
+    drop(store);
     let store = shared.read();
     if logs.iter().any(|(_, in_folder)| !in_folder) {
         engine::check_known(&store)?;
@@ -72,12 +80,16 @@ pub fn run(paths: &[PathBuf], options: &SchemaOptions, format: PlainFormat) -> R
 
     let mut catalogue = Catalogue::new(Declared::in_store(&store));
     store.rows().for_each(|row| catalogue.add(row));
-    let has_calls = !store.checks.is_empty();
+    let has_calls = store.reported_rows() > 0;
     print(|out| match format {
         PlainFormat::Text => report::lint::text(&catalogue, has_calls, out, paint(&io::stdout())),
         PlainFormat::Jsonl => report::lint::jsonl(&catalogue, has_calls, out),
     })?;
     std::mem::forget(shared.clone());
+    check_all_read(&store)?;
+    if let Some((path, error)) = unreadable.first() {
+        anyhow::bail!("cannot read {}: {}, so the report is incomplete", path.display(), reason(error));
+    }
     Ok(match catalogue.entries.iter().any(|entry| !entry.findings.is_empty()) {
         true => 1,
         false if catalogue.entries.is_empty() || store.count(Status::Damaged) > 0 => 3,

@@ -59,9 +59,9 @@ fn inspect(cli: Cli) -> Result<u8> {
         bail!("`{word}` is not a command or a file.{suggestion} A command comes first, before any option");
     }
     let theme = tui::Theme::choose(cli.theme.as_deref(), wants_no_colour())?;
-    let given = cli.gate.schemas.load()?;
+    let overrides = cli.gate.schemas.load()?;
     cli.gate.filter()?;
-    tui::run(tui::Settings { logs: cli.logs, given, theme, filter: cli.gate.filter.unwrap_or_default() })
+    tui::run(tui::Settings { logs: cli.logs, overrides, theme, filter: cli.gate.filter.unwrap_or_default() })
 }
 
 fn wants_no_colour() -> bool {

@@ -3,8 +3,9 @@
 pub mod live;
 mod load;
 mod pipeline;
+mod reader;
+mod schema_files;
 
-use std::io::{self, Read};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -12,25 +13,22 @@ use parking_lot::RwLock;
 
 pub use load::{check_known, load, load_text, name_of};
 pub use pipeline::{Pipeline, ReadPosition, Tuning};
+pub use reader::FileReader;
 
-use crate::session::Store;
+use crate::store::Store;
 
 pub type Shared = Arc<RwLock<Store>>;
 
 /// How much of some work is done.
 #[derive(Debug, Default)]
 pub struct Progress {
-    done: AtomicU64,
+    done: Arc<AtomicU64>,
     total: AtomicU64,
 }
 
 impl Progress {
     pub fn expect(&self, more: u64) {
         self.total.fetch_add(more, Ordering::Relaxed);
-    }
-
-    pub fn advance(&self, by: u64) {
-        self.done.fetch_add(by, Ordering::Relaxed);
     }
 
     /// What is done, and the total, which is 0 if it is not known.
@@ -41,14 +39,5 @@ impl Progress {
     pub fn ratio(&self) -> f64 {
         let (done, total) = self.get();
         (done as f64 / total.max(1) as f64).min(1.0)
-    }
-}
-
-/// Counts what is read through it.
-struct Counted<'a, R>(R, &'a Progress);
-
-impl<R: Read> Read for Counted<'_, R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.0.read(buffer).inspect(|count| self.1.advance(*count as u64))
     }
 }

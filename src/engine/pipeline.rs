@@ -1,18 +1,21 @@
 //! Bytes to verdicts. Each worker reads a block and decodes it, links it when its turn comes, and
-//! then judges the new rows. So a block stays in one core's cache, and only linking runs in order.
+//! then validates the new rows. So a block stays in one core's cache, and only linking runs in order.
 
-use std::io::Read;
+use std::io::{self, Read};
+use std::sync::Arc;
 use std::thread;
 
 use parking_lot::{Mutex, RwLockWriteGuard};
 
 use super::Shared;
-use crate::formats::{Decoder, Keep, REPEATED_KEYS};
+use crate::formats::{Decoder, Hint, Keep, REPEATED_KEYS, page_opening};
 use crate::json::Memo;
+use crate::link::{Linker, Part};
 use crate::parallel::{self, Turns};
-use crate::session::{Docket, Reading, Store};
+use crate::source::follow::PartStart;
 use crate::source::paths::reason;
-use crate::source::{Block, Blocks, Framer, Scanner};
+use crate::source::{Block, Blocks, Framer, NOT_TEXT, Scanner};
+use crate::store::{LogId, SourceId, Store, ValidationBatch};
 
 /// The shortcuts. No setting changes any row.
 #[derive(Clone, Copy, Debug)]
@@ -28,9 +31,9 @@ impl Default for Tuning {
     }
 }
 
-/// How far one life of one log has been read.
+/// How far one file or pipe has been read.
 pub struct ReadPosition {
-    reading: Reading,
+    part: Part,
     framer: Framer,
     /// The start of a record that has not ended yet.
     carry: Vec<u8>,
@@ -39,13 +42,12 @@ pub struct ReadPosition {
 }
 
 impl ReadPosition {
-    /// `may_repeat` is for a log that may be a rewrite or a copy of one that was read.
-    pub fn new(source: u32, may_repeat: bool) -> Self {
-        Self { reading: Reading::new(source, may_repeat), framer: Framer::default(), carry: Vec::new(), tried: 0 }
+    pub fn new(source: SourceId, start: PartStart) -> Self {
+        Self { part: Part::new(source, start), framer: Framer::default(), carry: Vec::new(), tried: 0 }
     }
 
-    pub fn source(&self) -> u32 {
-        self.reading.source
+    pub fn source(&self) -> SourceId {
+        self.part.source
     }
 
     fn is_at_fresh_line(&self) -> bool {
@@ -53,17 +55,18 @@ impl ReadPosition {
     }
 }
 
-#[derive(Default)]
 struct Worker {
     buffer: Vec<u8>,
     scanner: Scanner,
     decoder: Decoder,
-    docket: Docket,
+    batch: ValidationBatch,
 }
 
 /// What every worker shares.
 struct Publisher {
     store: Shared,
+    /// It is locked only while the store is.
+    linker: Arc<Mutex<Linker>>,
     on_change: Box<dyn Fn() + Send + Sync>,
 }
 
@@ -82,18 +85,46 @@ pub struct Pipeline {
 }
 
 impl Pipeline {
-    pub fn new(store: Shared, keep: Keep, tuning: Tuning, on_change: impl Fn() + Send + Sync + 'static) -> Self {
-        let worker = |_| {
-            let mut worker = Worker::default();
-            worker.decoder.keep = keep;
-            worker.scanner.memo = tuning.memo.then(|| Memo::new(REPEATED_KEYS));
-            worker
+    /// Pipelines that fill one store must share a linker.
+    pub fn new(
+        store: Shared,
+        linker: Arc<Mutex<Linker>>,
+        keep: Keep,
+        tuning: Tuning,
+        on_change: impl Fn() + Send + Sync + 'static,
+    ) -> Self {
+        let registry = store.read().registry.clone();
+        let worker = |_| Worker {
+            buffer: Vec::new(),
+            scanner: Scanner {
+                memo: tuning.memo.then(|| Memo::new(REPEATED_KEYS)),
+                list_opening: Some(page_opening),
+                ..Scanner::default()
+            },
+            decoder: Decoder::new(registry.clone(), keep),
+            batch: ValidationBatch::default(),
         };
         Self {
-            publisher: Publisher { store, on_change: Box::new(on_change) },
+            publisher: Publisher { store, linker, on_change: Box::new(on_change) },
             block_size: tuning.block_size,
             workers: (0..tuning.workers.max(1)).map(worker).collect(),
         }
+    }
+
+    pub fn add_log(&self) -> LogId {
+        self.publisher.linker.lock().add_log()
+    }
+
+    /// Reads all of a log that has no file to read again.
+    pub fn read_log(&mut self, name: String, text: io::Result<impl Read + Send>, eager: bool) {
+        let log = self.add_log();
+        let mut position = ReadPosition::new(self.store().write().sources.add(name, None, false, log), PartStart::Next);
+        match text {
+            Ok(mut text) => self.read(&mut position, &mut text, eager),
+            Err(error) => self.report_read_error(&position, &error),
+        }
+        self.finish_part(position, false);
+        self.finish_log(log);
     }
 
     pub fn store(&self) -> &Shared {
@@ -110,7 +141,7 @@ impl Pipeline {
         };
         let run = |worker: &mut Worker| {
             while step(worker) {}
-            worker.judge_all(publisher);
+            worker.validate_all(publisher);
         };
         let [first, helpers @ ..] = &mut self.workers[..] else { return };
         step(first);
@@ -121,24 +152,60 @@ impl Pipeline {
             run(first);
         });
         if let Some(error) = blocks.into_inner().error {
-            let why = format!("the rest cannot be read: {}. If it is compressed, it may be cut short", reason(&error));
-            publisher.store.write().report_damage(&position.reading, &why);
-            (publisher.on_change)();
+            self.report_read_error(position, &error);
         }
     }
 
-    /// The log has ended: a record that it left unfinished is damaged, and a stream is cut off.
-    pub fn finish(&mut self, mut position: ReadPosition) {
+    pub fn report_read_error(&self, position: &ReadPosition, error: &io::Error) {
+        let mut store = self.store().write();
+        if error.kind() == NOT_TEXT {
+            store.sources[position.source()].counts.hint = Some(Hint::Binary);
+        } else {
+            let why = format!(
+                "the rest cannot be read: {}. If it is compressed, it may be cut short or corrupt",
+                reason(error)
+            );
+            self.publisher.linker.lock().report_damage(&mut store, &position.part, &why);
+        }
+        self.publisher.publish(store);
+    }
+
+    /// Lists a file or folder that cannot be opened as a damaged source, so that no run over it is green.
+    pub fn report_unreadable(&self, name: String, error: &io::Error) {
+        let (log, mut store) = (self.add_log(), self.store().write());
+        let why =
+            format!("cannot read {name}: {}. Check its permissions, and that a link leads to a file", reason(error));
+        let source = store.sources.add(name, None, true, log);
+        self.publisher.linker.lock().report_damage(&mut store, &Part::new(source, PartStart::Next), &why);
+        store.sources[source].open_error = Some(why);
+        self.publisher.publish(store);
+    }
+
+    /// The part has ended, so a record that it left unfinished is damaged. With `ends_log`, a stream is cut off too.
+    pub fn finish_part(&mut self, mut position: ReadPosition, ends_log: bool) {
         let worker = &mut self.workers[0];
         let progress = worker.frame_carry(&mut position, true);
         worker.link(&mut position, progress, &self.publisher);
-        self.publisher.store.write().finish(&mut position.reading);
-        worker.judge_all(&self.publisher);
+        let mut store = self.publisher.store.write();
+        let (mut linker, log) = (self.publisher.linker.lock(), store.sources[position.source()].log);
+        linker.finish_part(&mut store, &mut position.part);
+        if ends_log {
+            linker.finish_writing(&mut store, log);
+        }
+        drop((linker, store));
+        worker.validate_all(&self.publisher);
     }
 
-    /// Judges whatever rows are waiting. One worker does it: more would keep the store locked against the screen.
-    pub fn judge_waiting(&mut self) {
-        self.workers[0].judge_all(&self.publisher);
+    pub fn finish_log(&mut self, log: LogId) {
+        let mut store = self.store().write();
+        self.publisher.linker.lock().finish_log(&mut store, log);
+        drop(store);
+        self.validate_waiting();
+    }
+
+    /// Validates whatever rows are waiting. One worker does it: more would keep the store locked against the screen.
+    pub fn validate_waiting(&mut self) {
+        self.workers[0].validate_all(&self.publisher);
     }
 }
 
@@ -147,7 +214,7 @@ impl Worker {
         let mut guess = None;
         if block.aligned {
             let (mut framer, decoder) = (Framer::default(), &mut self.decoder);
-            decoder.batch.clear();
+            decoder.clear();
             let progress = framer.run(&self.buffer[..block.length], false, &mut self.scanner, &mut |line, frame| {
                 decoder.frame(line, frame)
             });
@@ -177,16 +244,16 @@ impl Worker {
             };
             self.link(position, progress, publisher)
         });
-        self.docket.judge();
+        self.batch.validate();
         // Otherwise the verdicts go back with the next block, which saves a wait for the lock.
         if has_more || block.drained || block.number == 0 {
-            self.judge_all(publisher);
+            self.validate_all(publisher);
         }
     }
 
     fn frame_carry(&mut self, position: &mut ReadPosition, end: bool) -> (usize, u32) {
         let decoder = &mut self.decoder;
-        decoder.batch.clear();
+        decoder.clear();
         let progress =
             position.framer.run(&position.carry, end, &mut self.scanner, &mut |line, frame| decoder.frame(line, frame));
         position.carry.drain(..progress.0);
@@ -196,23 +263,24 @@ impl Worker {
     }
 
     fn link(&mut self, position: &mut ReadPosition, (bytes, lines): (usize, u32), publisher: &Publisher) -> bool {
+        self.batch.validate();
         let mut store = publisher.store.write();
-        store.link(&self.decoder.batch, &mut position.reading);
-        store.sources[position.source() as usize].is_mid_record = position.carry.contains(&b'{');
-        position.reading.offset += bytes as u64;
-        position.reading.line = position.reading.line.saturating_add(lines);
-        let has_more = store.exchange(&mut self.docket);
+        publisher.linker.lock().link(&mut store, &mut position.part, self.decoder.batch());
+        store.sources[position.source()].is_mid_record = position.carry.contains(&b'{');
+        position.part.offset += bytes as u64;
+        position.part.line = position.part.line.saturating_add(lines);
+        let has_more = store.swap_batch(&mut self.batch);
         publisher.publish(store);
         has_more
     }
 
-    fn judge_all(&mut self, publisher: &Publisher) {
+    fn validate_all(&mut self, publisher: &Publisher) {
         loop {
-            self.docket.judge();
+            self.batch.validate();
             let mut store = publisher.store.write();
-            let has_more = store.exchange(&mut self.docket);
+            let has_more = store.swap_batch(&mut self.batch);
             publisher.publish(store);
-            if self.docket.is_empty() && !has_more {
+            if self.batch.is_empty() && !has_more {
                 return;
             }
         }

@@ -1,10 +1,10 @@
 //! What a log can say, in terms that belong to no API.
 
 use super::Hint;
-use crate::schema::{Role, Schema, Table};
+use crate::schema::{AvailableTools, ToolKind, ToolListUpdate};
 use crate::text::hash;
 
-/// A piece of [`Batch::text`].
+/// A piece of a [`Batch`]'s text.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Span {
     pub(super) start: u32,
@@ -26,17 +26,26 @@ impl Span {
 pub struct Batch {
     pub(super) text: String,
     pub events: Vec<Event>,
-    pub tally: Tally,
+    pub counts: RecordCounts,
 }
 
-/// What a log held besides rows.
+/// How much of a log was understood.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Tally {
+pub struct RecordCounts {
     pub known: u64,
     pub unknown: u64,
     pub text_lines: u64,
     /// A likely reason, if nothing in the log turns out to be known.
     pub hint: Option<Hint>,
+}
+
+impl RecordCounts {
+    pub fn add(&mut self, more: Self) {
+        self.known += more.known;
+        self.unknown += more.unknown;
+        self.text_lines += more.text_lines;
+        self.hint = self.hint.or(more.hint);
+    }
 }
 
 impl Batch {
@@ -48,81 +57,81 @@ impl Batch {
     pub fn clear(&mut self) {
         self.text.clear();
         self.events.clear();
-        self.tally = Tally::default();
+        self.counts = RecordCounts::default();
     }
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Debug)]
 pub enum Event {
-    /// Starts a record. The events up to the next head are its own.
-    Head(Head),
-    /// The session belongs to this agent, if it is named.
-    Agent(Span),
-    Tools(&'static Table, Cover),
-    /// The schema of final answers, or that they have none.
-    Card(Option<&'static Schema>),
-    /// A request's history follows. Equal threads are the same conversation.
-    History {
-        thread: u64,
+    /// Starts a record. The events up to the next record are its own.
+    Record(RecordMeta),
+    /// The record starts its session, which belongs to this agent if one is named.
+    SessionStart {
+        agent: Span,
     },
-    /// A user's message.
-    Prompt(Span),
+    Tools(ToolListUpdate),
     Turn {
-        subagent: bool,
-        ended: bool,
+        is_subagent: bool,
+        has_ended: bool,
     },
+    UserMessage(Span),
+    Request(Box<Request>),
+    /// The rest of the record belongs to this response.
+    Response(Response),
+    /// The rest of the record belongs to the response that is being streamed, which it does not name.
+    ResumeResponse,
     Call(Call),
-    Reply(Reply),
+    /// A call that an earlier record may have shown under the same ID and another name.
+    CallOrRepeat(Call),
+    Result(ToolResult),
     Answer(Answer),
-    /// No call follows the session's tentative answer, so it stands.
-    Settle,
-    /// A call follows it, so it was commentary.
-    Retract,
-    /// A stream begins again, for the response with this identity.
-    StreamOpen {
-        stream: u64,
-        response: u64,
-    },
-    Piece(Piece),
-    /// `None` stands for the stream that last had a piece.
-    StreamClose {
-        stream: Option<u64>,
-        ending: Ending,
-    },
-    /// The request with this key will get no reply. With `None` the peer restarted, and none of its will.
-    Abandon(Option<u64>),
+    /// No call followed the tentative answer, so it stands.
+    ConfirmAnswer,
+    /// A call followed the tentative answer, so that was commentary.
+    DiscardAnswer,
+    Stream(StreamEvent),
+    Rpc(RpcEvent),
+    /// The host logged its own verdict on a call.
     HostGate {
-        check: Span,
+        tool: Span,
         call_id: Span,
         execute: bool,
     },
-    Notice {
-        damaged: bool,
-        key: u64,
+    /// A service reported an error. Repeats of it have the same key.
+    ServiceError {
+        key: Option<u64>,
         text: Span,
+    },
+    Damaged(Span),
+    /// Something in no known shape plainly is a call. `digest` is the [`call_digest`] of what it seems to hold.
+    UnreadCall {
+        digest: u64,
     },
     /// A page of items, which may be newest first, opens or closes.
     Page {
-        open: bool,
+        is_open: bool,
         line: u32,
     },
 }
 
+/// Equal for calls to one tool whose arguments are equal by value.
+pub fn call_digest(tool: &str, arguments_digest: u64) -> u64 {
+    hash((tool, arguments_digest))
+}
+
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Head {
+pub struct RecordMeta {
     pub line: u32,
     pub place: Place,
-    /// Set if reading this record twice would double something.
-    pub once: u64,
+    /// A hash of the record, if reading it twice would double something and the log is being followed. Otherwise 0.
+    pub fingerprint: u64,
     /// Milliseconds since 1970.
     pub time: Option<i64>,
     pub scope: Scope,
-    /// Records with no session share their card's schema only within a family.
-    pub family: &'static str,
+    pub api: Api,
+    pub exchange: Option<ExchangeKey>,
     pub turn: Span,
     pub model: Span,
-    /// Whether its API keeps a list of the calls that it is asking for.
-    pub has_asking_list: bool,
 }
 
 /// Where a whole record can be read again.
@@ -134,84 +143,155 @@ pub struct Place {
     pub text: Span,
 }
 
-#[derive(Clone, Copy, Debug, Default)]
-pub enum Scope {
-    /// A session with an ID. A branch of one, such as a subagent, has tools of its own.
-    Session { id: Span, branch: u64 },
-    /// The session of its turn, else the file's latest.
-    Inherited,
-    /// No session.
-    #[default]
-    Loose,
-    /// Joined to other records by a key that is not a session's ID.
-    Keyed(u64),
-    /// A conversation of its own.
-    Alone,
+/// A family of records. A response answers only a request of its own family.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Api {
+    pub(super) id: u8,
+    /// Whether the API keeps a list of the calls that it is waiting for.
+    pub has_pending_list: bool,
 }
 
-/// How much of the session's tools a table is.
+/// Which conversation a record says that it belongs to.
+#[derive(Clone, Copy, Debug, Default)]
+pub enum Scope {
+    /// A session with an ID. A subagent is a conversation of its own inside its session.
+    Session { id: Span, subagent: Option<u32> },
+    /// The session of its turn, or else the log's latest.
+    LatestSession,
+    /// A JSON-RPC connection. `channel` tells it from others in the log, and `server` is its name there, if any.
+    Connection { channel: u64, server: Span },
+    /// No session: a request, a response, or a message that was saved by itself.
+    #[default]
+    NoSession,
+}
+
+/// What joins a request to its response.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ExchangeKey {
+    /// One record holds both.
+    SameRecord,
+    /// An ID that means something within one log.
+    InLog(u64),
+    /// A batch's ID, which joins its input file to its output file.
+    Batch(u64),
+}
+
+/// An ID of a response.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Cover {
-    /// With what was added to it, all of them.
-    Whole,
-    /// Some more of them.
-    Added,
-    /// Some of them, and others are not in the log.
-    Partial,
-    /// None of them: those declared before may have changed.
-    Stale,
+pub struct ResponseName {
+    pub hash: u64,
+    pub is_distinctive: bool,
+}
+
+impl ResponseName {
+    pub fn of(id: &str) -> Option<Self> {
+        (!id.is_empty()).then(|| Self { hash: hash(id), is_distinctive: is_distinctive(id) })
+    }
+}
+
+/// Whether an ID looks random, so that nothing else has it. `call_0` and `functions.search:12` do not.
+pub fn is_distinctive(id: &str) -> bool {
+    id.split(|character: char| !character.is_ascii_alphanumeric()).any(|part| {
+        let changes_of_kind = part.as_bytes().windows(2).filter(|pair| {
+            pair[0].is_ascii_digit() != pair[1].is_ascii_digit()
+                || (pair[0].is_ascii_uppercase() && pair[1].is_ascii_uppercase())
+        });
+        let digits = part.bytes().filter(u8::is_ascii_digit).count();
+        part.len() >= 8 && (changes_of_kind.count() >= 2 || digits >= 8 || part.len() >= 22)
+    })
+}
+
+#[derive(Debug, Default)]
+pub struct Request {
+    pub kind: RequestKind,
+    pub tools: AvailableTools,
+    /// The conversation so far, without system messages.
+    pub history: Vec<HistoryItem>,
+    /// Equal for a request and its retry.
+    pub fingerprint: u64,
+    /// The response that it continues, whose history the service keeps.
+    pub previous_response: Option<u64>,
+    /// A conversation that the service keeps.
+    pub stored_conversation: Option<u64>,
+    /// The start of the answer, which the request wrote for the model.
+    pub prefill: Span,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum RequestKind {
+    #[default]
+    Request,
+    /// It names no model, so it may be a request or a saved conversation.
+    Unnamed,
+    /// A finished conversation, such as a line of a training set. Its tools are those that its calls had.
+    Transcript,
+    /// It only sets up later requests, and the model writes nothing.
+    Setup,
+}
+
+#[derive(Debug)]
+pub struct HistoryItem {
+    pub message: HistoryMessage,
+    pub digest: u64,
+    /// Equal for histories that are the same up to and with this item.
+    pub prefix: u64,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Target {
-    pub role: Role,
-    pub qualifier: Span,
+pub enum HistoryMessage {
+    User(Span),
+    /// `is_answer` is false for text beside a call.
+    Assistant {
+        text: Span,
+        is_answer: bool,
+    },
+    Call(Call),
+    Result(ToolResult),
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Response {
+    pub name: Option<ResponseName>,
+    pub previous_response: Option<u64>,
+    /// Whether the record holds all of it. If not, it starts a stream.
+    pub is_whole: bool,
+}
+
+/// The tool that a call names.
+#[derive(Clone, Copy, Debug)]
+pub struct ToolRef {
+    pub kind: ToolKind,
+    /// A function's namespace or an MCP server's label.
+    pub namespace: Span,
     pub name: Span,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub struct Call {
-    pub target: Target,
+    pub tool: ToolRef,
     pub id: Span,
+    /// A second ID that a later record may use for it.
+    pub item_id: Span,
     pub arguments: Span,
-    /// Equal for arguments that are equal by value. It is left for later where IDs nearly always suffice.
-    pub digest: Option<u64>,
-    pub origin: Origin,
-    pub state: State,
-    /// Shared by the calls of one response, or 0.
-    pub response: u64,
+    pub content: Content,
+    /// It is in the list of calls that the host is asked to run, so this is the copy that the host got.
+    pub is_pending: bool,
 }
 
-/// The key of [`Origin::Response`] for a call that has no item of its own. `place` counts only without an ID.
-pub fn call_key(response: u64, id: &str, place: usize) -> u64 {
-    hash((response, id, if id.is_empty() { place } else { 0 }))
-}
-
-/// What makes a call the same as one seen before.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Origin {
-    /// Its IDs and its arguments.
-    Item,
-    /// The same, and this is the copy that the host was asked to run.
-    Asked,
-    /// This key, which names its place in a response.
-    Response(u64),
-    /// It replays the latest like call.
-    History,
-    /// Nothing.
-    New,
-    /// Nothing, and a reply with this key answers it.
-    Request(u64),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum State {
+/// The state of a call's arguments, or of an answer's text.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Content {
+    #[default]
     Whole,
-    /// A later sighting may have other arguments.
+    /// It is still being streamed.
+    Arriving,
+    /// A later record may give the call other arguments, or show that the answer was commentary.
     Provisional,
     CutOff,
-    /// Its input is not JSON, by design.
+    /// The tool's input is not JSON, by design.
     FreeText,
+    /// Its stream was interleaved with another that cannot be told from it.
+    Mixed,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -225,68 +305,100 @@ pub enum Outcome {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Reply {
+pub struct ToolResult {
     pub call_id: Span,
     pub outcome: Outcome,
     pub text: Span,
-    pub form: Form,
+    /// The JSON value that it has beside its text, if any.
+    pub structured: Span,
+    pub form: ResultForm,
+    /// The call is still running, and a later result replaces this one.
+    pub is_interim: bool,
     /// The host sent an output that is neither a string nor a list of parts.
-    pub misshapen: bool,
+    pub is_misshapen: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Form {
+pub enum ResultForm {
     /// As the host sent it.
     Submitted,
-    /// As the service or a transcript recorded it.
-    Echo,
-    /// In a request's history.
-    History,
+    /// As a service, a transcript or a history recorded it.
+    Recorded,
     /// Part of the call just before it.
     Attached,
-    /// To the [`Origin::Request`] with this key.
-    Keyed(u64),
 }
 
 #[derive(Clone, Copy, Debug)]
 pub struct Answer {
-    /// Equal for two sightings of one answer, or 0.
-    pub key: u64,
+    /// A hash of its message's ID, if that has one.
+    pub message: Option<u64>,
     pub text: Span,
-    pub standing: Standing,
+    pub finality: Finality,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Standing {
+pub enum Finality {
     Final,
     /// It is final unless a call follows.
     Tentative,
     /// It did not finish or is empty, so it matters only where it had to be a card.
-    CutOff,
+    Incomplete,
+    /// It is the structured form of the answer before it, and takes that one's place.
+    Replacement,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum StreamEvent {
+    /// The record's response starts a stream whose events do not name it.
+    Open,
+    Delta(Delta),
+    Close(StreamRef, Ending),
+    /// The transport ended a stream, which may already have finished.
+    Done,
+    /// An error ended a stream or answered a request, and does not say which.
+    Interrupted,
+    /// The record's response has no more events.
+    ResponseEnded,
+    /// The record's exchange has no more events.
+    ExchangeEnded,
+}
+
+/// How an event says which stream it belongs to.
+#[derive(Clone, Copy, Debug)]
+pub enum StreamRef {
+    /// It does not, so it is the stream that was opened last.
+    Unnamed,
+    /// By the ID of the one item that the stream carries.
+    Item(u64),
+    /// By its response and choice. `has_role` is usually true only of a stream's first event.
+    Choice { response: Option<ResponseName>, choice: u32, has_role: bool },
 }
 
 /// A fragment of a streamed call or answer.
 #[derive(Clone, Copy, Debug)]
-pub struct Piece {
-    pub stream: u64,
-    /// The identity of its response, if each piece tells, or 0.
-    pub response: u64,
+pub struct Delta {
+    pub stream: StreamRef,
     /// Its place in the response, if the stream tells.
-    pub slot: Option<u64>,
+    pub index: Option<u32>,
     pub text: Span,
     pub part: Part,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub enum Part {
+    /// A block of content starts at the index.
+    BlockStart,
+    BlockEnd {
+        is_incomplete: bool,
+    },
     Text,
-    /// The text so far was not the answer.
-    NewText,
-    /// `call.arguments` is what stands if no text follows. An empty ID or name continues a call.
+    /// The text so far is not the answer.
+    DiscardText,
+    /// `arguments` is what stands if no text follows. An empty ID or name continues a call.
     Call(Call),
-    /// More arguments, for a call that is known to have begun.
+    /// More arguments, for a call that has begun.
     Arguments,
-    /// Its arguments once more, whole.
+    /// The call's arguments once more, whole.
     AllArguments,
 }
 
@@ -295,6 +407,53 @@ pub enum Ending {
     Finished,
     /// By the token limit, an error or the end of the log.
     CutOff,
-    /// The whole response was given, so only calls that it lacked are left.
-    Replaced,
+    /// The response was on its way to something else, so its text is no answer.
+    NoAnswer,
+    /// The service found that the output did not fit its schema.
+    SchemaFailed,
+}
+
+/// A JSON-RPC message. Each `id` is a digest of the message's ID.
+#[derive(Clone, Copy, Debug)]
+pub enum RpcEvent {
+    /// The client starts a new connection.
+    Connect,
+    ServerName(Span),
+    /// `is_retry` marks a call that is sent again only because the server asked for that.
+    Call {
+        id: u64,
+        call: Call,
+        is_retry: bool,
+    },
+    /// A request for the result of the call that started this task.
+    TaskResultRequest {
+        id: u64,
+        task: u64,
+    },
+    OtherRequest {
+        id: u64,
+        is_from_server: bool,
+    },
+    Cancel {
+        id: u64,
+    },
+    Reply {
+        id: u64,
+        reply: RpcReply,
+    },
+    TaskEnded {
+        task: u64,
+        result: ToolResult,
+    },
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum RpcReply {
+    /// A tool's result. An interim one asks the client to send the call again.
+    Tool(ToolResult),
+    /// An error, which may answer any request from either side.
+    Error(ToolResult),
+    /// The call goes on as this task.
+    TaskStarted(u64),
+    Other,
 }

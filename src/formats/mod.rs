@@ -1,51 +1,30 @@
-//! Turns records into neutral events. Each API is one file, and nothing after this module knows of any.
+//! Turns records into events that belong to no API. Nothing after this module knows any API's shape.
+//!
+//! [`containers`] finds the records, in whatever wraps them. Each file in [`apis`] recognizes and
+//! decodes one API's records, and writes their events through an [`EventWriter`].
 
-mod agents;
-mod anthropic;
-mod chat;
-mod claude_code;
-mod codex;
-mod conversation;
-mod decoder;
+mod apis;
+mod containers;
 pub mod event;
-mod host;
-mod items;
-mod mcp;
-mod responses;
+mod outcome;
+pub mod replies;
 mod time;
+pub mod tool_names;
 pub mod tools;
-mod unreadable;
-mod wrappers;
+mod writer;
 
-use std::borrow::Cow;
-
-pub use decoder::{Decoder, Keep, answer_key, digest_of_text};
+pub use containers::{Decoder, Hint, page_opening};
 pub use time::parse_time;
-pub use unreadable::Hint;
-
-use crate::json::Node;
-
-/// An object that may be a record, with the two fields that most are known by.
-struct Record<'a> {
-    node: Node<'a>,
-    kind: Cow<'a, str>,
-    object: Cow<'a, str>,
-}
-
-/// Emits a record's events and returns true, or returns false if it is not this format's.
-type Format = fn(&mut Decoder, &Record) -> bool;
-
-const FORMATS: &[Format] = &[
-    agents::decode,
-    responses::decode,
-    anthropic::decode,
-    chat::decode,
-    claude_code::decode,
-    codex::decode,
-    mcp::decode,
-    conversation::decode,
-    host::decode,
-];
+use writer::EventWriter;
 
 /// The keys under which logs repeat the same large value in record after record.
 pub const REPEATED_KEYS: &[&str] = &["tools", "format", "response_format"];
+
+/// What must be kept besides what the verdicts need.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Keep {
+    /// The means to find a record again, and to know it if it is read twice.
+    pub places: bool,
+    /// Each record's text, for a log that cannot be read again.
+    pub records: bool,
+}

@@ -1,61 +1,101 @@
 //! Tool definitions and output formats, in the shape of any API. Logs and schema files share them.
 
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
-use hashbrown::HashMap;
-use parking_lot::Mutex;
-
 use crate::json::{Document, Node};
-use crate::schema::{Role, Schema, Table, Tool};
+use crate::schema::{SchemaRegistry, ToolDefinition, ToolKey, ToolKind, ToolSchemas, ToolSet};
 
-/// A table lives as long as the process, and each distinct one is kept once.
-pub(super) fn interned(key: u64, list: Node, role: Role, qualifier: &str) -> &'static Table {
-    static TABLES: LazyLock<Mutex<HashMap<u64, &'static Table>>> = LazyLock::new(Mutex::default);
-    TABLES.lock().entry(key).or_insert_with(|| Box::leak(Box::new(table(list, role, qualifier, &Schema::from_log))))
+/// A tool's definition as it was written, or a reference to a tool, which has no schema.
+pub struct WrittenTool<'a> {
+    pub kind: ToolKind,
+    pub namespace: Cow<'a, str>,
+    pub name: Cow<'a, str>,
+    pub input_schema: Option<Node<'a>>,
+    pub output_schema: Option<Node<'a>>,
+    pub is_deferred: bool,
+    pub is_async: bool,
 }
 
-/// The table of a list of definitions, or of one.
-pub fn table(list: Node, role: Role, qualifier: &str, schema: &dyn Fn(Node) -> &'static Schema) -> Table {
+/// The tools in a list of definitions, or in one.
+pub fn written<'a>(list: Node<'a>, kind: ToolKind, namespace: &str) -> Vec<WrittenTool<'a>> {
     let mut tools = Vec::new();
-    add(list, role, qualifier, schema, &mut tools);
-    let is_search = |tool: Node| tool.get("type").str().starts_with("tool_search") || tool.get("name").is("ToolSearch");
-    Table::new(tools, list.elements().any(is_search))
+    add(list, kind, namespace, &mut tools);
+    tools
 }
 
-fn add(definition: Node, role: Role, qualifier: &str, schema: &dyn Fn(Node) -> &'static Schema, out: &mut Vec<Tool>) {
+pub fn has_tool_search(list: Node) -> bool {
+    list.elements().any(|tool| tool.get("type").str().starts_with("tool_search") || tool.get("name").is("ToolSearch"))
+}
+
+pub(super) fn tool_set(list: Node, kind: ToolKind, namespace: &str, registry: &SchemaRegistry) -> ToolSet {
+    let definition = |tool: WrittenTool| ToolDefinition {
+        key: ToolKey::new(tool.kind, &tool.namespace, &tool.name),
+        schemas: ToolSchemas {
+            input: tool.input_schema.map(|schema| registry.add(schema)),
+            output: tool.output_schema.map(|schema| registry.add(schema)),
+            is_async: tool.is_async,
+        },
+        namespace: tool.namespace.into(),
+        name: tool.name.into(),
+        is_deferred: tool.is_deferred,
+    };
+    let tools = written(list, kind, namespace).into_iter().map(definition).collect();
+    ToolSet { tools, has_tool_search: has_tool_search(list), fingerprint: 0 }
+}
+
+fn add<'a>(definition: Node<'a>, kind: ToolKind, namespace: &str, out: &mut Vec<WrittenTool<'a>>) {
     static NO_PARAMETERS: LazyLock<Document> = LazyLock::new(|| {
         Document::parse(r#"{"type":"object","properties":{},"additionalProperties":false}"#)
             .expect("the text is fixed and valid")
     });
     for element in definition.elements() {
-        add(element, role, qualifier, schema, out);
+        add(element, kind, namespace, out);
     }
-    let [kind, name, inner, function, custom, nested] =
+    let [tag, name, inner, function, custom, nested] =
         definition.fields(["type", "name", "tools", "function", "custom", "definition"]);
     if inner.is_array() && name.is_string() {
-        return add(inner, role, &name.str(), schema, out);
+        return add(inner, kind, &name.str(), out);
     }
-    let body = [function, custom, nested].into_iter().find(|body| body.is_object()).unwrap_or(definition);
-    let [name, parameters, deferred, detached, dumped] =
-        body.fields(["name", "parameters", "defer_loading", "async", "async_"]);
+    if nested.is_object() {
+        return add(nested, kind, namespace, out);
+    }
+    let body = [function, custom].into_iter().find(|body| body.get("name").is_filled()).unwrap_or(definition);
+    let [name, own_namespace, parameters, deferred, is_async, dumped_async] =
+        body.fields(["name", "namespace", "parameters", "defer_loading", "async", "async_"]);
+    let Some(name) = name.string().or_else(|| tag.is("tool_search").then(|| tag.str())) else { return };
     let parameters = parameters.or(input_schema(body)).or(input_schema(body.get("schema")));
-    let Some(name) = name.string().or_else(|| (kind.is("tool_search") && parameters.is_set()).then(|| kind.str()))
-    else {
-        return;
-    };
-    let parameters = match parameters.is_set() {
-        true => Some(parameters),
-        false => kind.is("function").then(|| NO_PARAMETERS.root()),
-    };
-    let (deferred, detached) = (deferred.boolean() == Some(true), detached.or(dumped).boolean() == Some(true));
-    out.push(Tool {
-        role,
-        qualifier: qualifier.into(),
-        name: name.into_owned(),
-        schema: parameters.map(schema),
-        deferred,
-        detached,
+    let takes_none = || tag.is("function").then(|| NO_PARAMETERS.root());
+    out.push(WrittenTool {
+        kind,
+        namespace: own_namespace.string().filter(|own| !own.is_empty()).unwrap_or_else(|| namespace.to_owned().into()),
+        name,
+        input_schema: Some(parameters).filter(|schema| schema.is_set() && !schema.is("")).or_else(takes_none),
+        output_schema: Some(body.get("output_schema").or(body.get("outputSchema"))).filter(|schema| schema.is_filled()),
+        is_deferred: deferred.boolean() == Some(true),
+        is_async: is_async.or(dumped_async).boolean() == Some(true),
     });
+}
+
+/// The set of tools that some references select.
+pub(super) fn references<'a>(references: impl Iterator<Item = Node<'a>>) -> ToolSet {
+    let selected = |reference: Node| {
+        let [tag, name, namespace, label, server] =
+            reference.fields(["type", "name", "namespace", "server_label", "server_name"]);
+        let (kind, namespace, name) = match label.or(server) {
+            server if server.is_filled() => (ToolKind::Mcp, server.str(), name.str()),
+            _ if tag.is("namespace") => (ToolKind::Function, name.str(), "".into()),
+            _ => (ToolKind::Function, namespace.str(), name.or(tag).str()),
+        };
+        ToolDefinition {
+            key: ToolKey::new(kind, &namespace, &name),
+            namespace: namespace.into(),
+            name: name.into(),
+            schemas: ToolSchemas::default(),
+            is_deferred: false,
+        }
+    };
+    ToolSet { tools: references.map(selected).collect(), ..ToolSet::default() }
 }
 
 fn input_schema(tool: Node) -> Node {
@@ -67,14 +107,17 @@ fn input_schema(tool: Node) -> Node {
 pub fn card_schema(format: Node) -> Option<Node> {
     // Python's model_dump() writes `schema` as `schema_`.
     let [schema, dumped] = format.get("json_schema").or(format).fields(["schema", "schema_"]);
-    Some(schema.or(dumped)).filter(|schema| schema.is_object() || schema.boolean().is_some())
+    let is_unused = format.get("type").is("text") || format.get("type").is("json_object") && !schema.is_filled();
+    Some(schema.or(dumped)).filter(|schema| !is_unused && (schema.is_object() || schema.boolean().is_some()))
 }
 
 /// What a schema file declares, if it is anything but a bare schema.
 pub struct Declared<'a> {
     pub tools: Node<'a>,
-    pub role: Role,
+    pub kind: ToolKind,
     pub card: Option<Node<'a>>,
+    /// Whether the list is all that a request offered. A session's snapshot leaves out the tool search.
+    pub is_complete: bool,
 }
 
 /// Finds the tools and card in a definition, a list of them, an agent, a session, a request or a `tools/list` reply.
@@ -91,10 +134,12 @@ pub fn declared(file: Node) -> Option<Declared> {
             && (body.get("parameters").or(input_schema(body)).is_set() || node.get("type").is("function"))
     };
     let tools = [file, tools, functions].into_iter().find(|list| list.is_array() || is_definition(*list));
-    let role = if tools.is_some_and(|list| list.first().or(list).get("inputSchema").is_set()) {
-        Role::Mcp
-    } else {
-        Role::Function
-    };
-    (tools.is_some() || card.is_some()).then(|| Declared { tools: tools.unwrap_or(Node::MISSING), role, card })
+    let is_mcp = tools.is_some_and(|list| list.first().or(list).get("inputSchema").is_set());
+    let is_snapshot = file.get("required_actions").or(file.get("session")).is_set();
+    (tools.is_some() || card.is_some()).then(|| Declared {
+        tools: tools.unwrap_or(Node::MISSING),
+        kind: if is_mcp { ToolKind::Mcp } else { ToolKind::Function },
+        card,
+        is_complete: !is_snapshot && tools.is_some_and(Node::is_array),
+    })
 }

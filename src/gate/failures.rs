@@ -1,5 +1,6 @@
 //! Turns the validator's errors into failures, each at the exact path of the value or key at fault.
 
+use crate::gate::Reason;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
@@ -16,7 +17,7 @@ use crate::text::{clip, hash, listed};
 #[derive(Clone, Debug)]
 pub struct Failure {
     pub path: String,
-    pub reason: &'static str,
+    pub reason: Reason,
     /// Where the rule is in the schema. `None` if no keyword is at fault.
     pub schema_path: Option<String>,
     pub message: String,
@@ -56,20 +57,20 @@ pub(super) struct Branch {
 }
 
 impl Failure {
-    pub(super) fn new(path: String, reason: &'static str, message: String, rule: String) -> Self {
+    pub(super) fn new(path: String, reason: Reason, message: String, rule: String) -> Self {
         Self { path, reason, schema_path: None, message, rule, general_path: None, expected: Expected::Unspecified }
     }
 
     pub(super) fn not_an_object(value: Node) -> Self {
         let message = format!("the arguments are {}, not an object", Quoted::new(value.raw()).type_name());
-        let failure = Self::new(String::new(), "type", message, "must be one JSON object".into());
+        let failure = Self::new(String::new(), Reason::Type, message, "must be one JSON object".into());
         Self { expected: Expected::Types(JsonType::Object.into()), ..failure }
     }
 
     pub(super) fn not_json(text: &str, fault: SyntaxError) -> Self {
         let (line, column) = fault.position(text);
         let message = format!("not JSON at line {line}, column {column}: {}", fault.kind);
-        Self::new(String::new(), "json", message, "must be one JSON object and nothing else".into())
+        Self::new(String::new(), Reason::Json, message, "must be one JSON object and nothing else".into())
     }
 
     /// The path that groups it with its like.
@@ -80,7 +81,7 @@ impl Failure {
     /// What to say after its path and reason, where a cause has already named the value.
     pub fn brief(&self) -> &str {
         match self.reason {
-            "json" | "unknownTool" => &self.message,
+            Reason::Json | Reason::UnknownTool => &self.message,
             _ if self.is_missing_key() => "missing",
             _ => self.rule.strip_prefix("is ").unwrap_or(&self.rule),
         }
@@ -88,7 +89,7 @@ impl Failure {
 
     /// Whether the key at its path is absent.
     pub fn is_missing_key(&self) -> bool {
-        matches!(self.reason, "required" | "dependentRequired" | "dependencies")
+        matches!(self.reason, Reason::Required | Reason::DependentRequired | Reason::Dependencies)
     }
 
     /// Sets [`Self::general_path`] from the value that failed, since a key may be digits too.
@@ -122,7 +123,7 @@ pub(super) fn repeated_keys(value: Node) -> Vec<Failure> {
         failures.extend(node.repeated_keys().iter().map(|key| {
             let message =
                 format!("`{}` is sent more than once, and parsers disagree on which value wins", clip(key, 60));
-            Failure::new(pointer::join(path, key), "duplicateKey", message, "must be sent only once".into())
+            Failure::new(pointer::join(path, key), Reason::DuplicateKey, message, "must be sent only once".into())
         }));
     });
     let root = value.to_value();
@@ -176,7 +177,10 @@ fn add(schema: &Schema, error: &ValidationError, out: &mut Vec<Failure>) {
         Kind::FalseSchema
             if matches!(
                 reason,
-                "additionalProperties" | "unevaluatedProperties" | "properties" | "patternProperties"
+                Reason::AdditionalProperties
+                    | Reason::UnevaluatedProperties
+                    | Reason::Properties
+                    | Reason::PatternProperties
             ) =>
         {
             push(path.into(), wording::extra_key(&pointer::last(path)), Expected::NoKey);
@@ -224,7 +228,7 @@ fn branches(schema: &Schema, path: &str, found: &Quoted, context: &[Vec<Validati
             Expected::Options(_) | Expected::Exactly(_) => {
                 !failure.options().iter().any(|option| JsonType::from(option) == found.json_type())
             }
-            _ => failure.reason == "falseSchema",
+            _ => failure.reason == Reason::FalseSchema,
         };
         let is_tag = |failure: &Failure| {
             failure.options().len() == 1 && failure.path != path && pointer::parent(&failure.path) == path

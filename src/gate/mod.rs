@@ -2,18 +2,21 @@
 
 pub mod causes;
 mod failures;
+mod names;
 pub mod value_warnings;
 mod wording;
 
 use std::borrow::Cow;
 use std::ops::Range;
+use std::sync::Arc;
 
 pub use causes::Cause;
 pub use failures::Failure;
+pub use names::{CauseKind, Reason};
 pub use value_warnings::ValueWarnings;
 
 use crate::json::{Node, SyntaxErrorKind, Tape};
-use crate::schema::{Compiled, Role, Schema, Tool, with_step_limit};
+use crate::schema::{Compiled, Schema, with_step_limit};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Gate {
@@ -33,11 +36,26 @@ impl Gate {
     }
 }
 
+/// Which of a row's values is validated.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Target {
+    Arguments,
+    Answer,
+    Result,
+}
+
+/// The tools that were offered. A schema is parsed only for the one that a call seems to have meant.
+#[derive(Clone, Copy)]
+pub struct KnownTools<'a> {
+    pub names: &'a [&'a str],
+    pub schema_of: &'a dyn Fn(usize) -> Option<Arc<Schema>>,
+}
+
 /// The text to validate, and what the log says about it.
 #[derive(Clone, Copy)]
 pub struct Instance<'a> {
     pub text: &'a str,
-    pub role: Role,
+    pub target: Target,
     /// A card may stand in prose or a fence.
     pub may_be_wrapped: bool,
     /// The log says that the token limit cut it off, though what was kept may parse.
@@ -49,11 +67,12 @@ pub struct Instance<'a> {
 #[derive(Clone, Copy)]
 pub enum Expectation<'a> {
     Schema(&'a Schema),
+    /// There is no schema, so only text that no schema could pass fails.
     Nothing,
     /// The call names a tool that is not among these.
     UnknownTool {
         name: &'a str,
-        known: &'a [&'a Tool],
+        known: KnownTools<'a>,
     },
 }
 
@@ -62,6 +81,8 @@ pub struct Verdict {
     pub gate: Gate,
     /// Why a schema that was there could not decide.
     pub undecided: Option<String>,
+    /// Whether every rule of a schema was applied to every key, so that a key with no failure passed.
+    pub has_checked_keys: bool,
     pub failures: Vec<Failure>,
     pub causes: Vec<Cause>,
     /// The repaired value as JSON text, if it passes.
@@ -76,6 +97,7 @@ impl Verdict {
         Self {
             gate,
             undecided: None,
+            has_checked_keys: matches!(gate, Gate::Pass),
             failures: Vec::new(),
             causes: Vec::new(),
             repair: None,
@@ -89,7 +111,13 @@ impl Verdict {
         self.gate != Gate::Fail && self.undecided.is_none() && self.value_warnings.is_none() && self.card.is_none()
     }
 
-    fn undecided(why: impl Into<String>) -> Self {
+    /// The verdict on a result that lacks the structured value that its tool's output schema calls for.
+    pub fn missing_output() -> Self {
+        let message = "the result has no structured content".into();
+        Self::failed(vec![Failure::new(String::new(), Reason::Required, message, "is required".into())])
+    }
+
+    pub fn undecided(why: impl Into<String>) -> Self {
         Self { undecided: Some(why.into()), ..Self::default() }
     }
 
@@ -108,18 +136,18 @@ impl Verdict {
 struct SchemaValidator<'a> {
     schema: &'a Schema,
     compiled: &'a Compiled,
-    role: Role,
+    target: Target,
 }
 
 impl<'a> SchemaValidator<'a> {
     fn new(schema: &'a Schema, instance: Instance) -> Result<Self, String> {
         let compiled = schema.compiled(instance.formats).map_err(|unusable| unusable.why.clone())?;
-        Ok(Self { schema, compiled, role: instance.role })
+        Ok(Self { schema, compiled, target: instance.target })
     }
 
     /// The failures of a value with no repeated key, or why that cannot be decided.
     fn failures(self, value: Node) -> Result<Vec<Failure>, &'a str> {
-        if self.role != Role::Card && !value.is_object() {
+        if self.target == Target::Arguments && !value.is_object() {
             return Ok(vec![Failure::not_an_object(value)]);
         }
         let failures = with_step_limit(value, || match self.compiled.validator.is_valid(value) {
@@ -131,7 +159,10 @@ impl<'a> SchemaValidator<'a> {
         let Some(left_out) = &self.compiled.left_out else { return Ok(failures) };
         // Without the rule, a value may fit a subschema that it must not fit, so such failures are not certain.
         let is_certain = |failure: &Failure| {
-            !matches!(failure.reason, "oneOf" | "maxContains" | "unevaluatedProperties" | "unevaluatedItems")
+            !matches!(
+                failure.reason,
+                Reason::OneOf | Reason::MaxContains | Reason::UnevaluatedProperties | Reason::UnevaluatedItems
+            )
         };
         failures.retain(is_certain);
         if failures.is_empty() || self.schema.graph().has_tests() { Err(&left_out.why) } else { Ok(failures) }
@@ -146,8 +177,8 @@ pub fn validate(instance: Instance, expectation: Expectation, tape: &mut Tape) -
     };
     let usable = validator.as_ref().and_then(|validator| validator.as_ref().ok().copied());
     let mut verdict = match (tape.parse(instance.text), validator) {
-        (_, None) if instance.role == Role::Card => Verdict::default(),
-        (_, Some(Err(why))) if instance.role == Role::Card => Verdict::undecided(why),
+        (_, None) if instance.target != Target::Arguments => Verdict::default(),
+        (_, Some(Err(why))) if instance.target != Target::Arguments => Verdict::undecided(why),
         (Err(fault), _) if fault.kind == SyntaxErrorKind::TooDeep => Verdict::undecided(fault.kind.to_string()),
         (Err(_), _)
             if instance.may_be_wrapped
@@ -160,7 +191,7 @@ pub fn validate(instance: Instance, expectation: Expectation, tape: &mut Tape) -
         (Ok(_), _) if instance.cut_off => causes::of_cut_off(),
         (Ok(value), validator) => validate_value(instance, expectation, value, validator),
     };
-    if instance.role == Role::Card
+    if instance.target == Target::Answer
         && verdict.gate != Gate::Pass
         && let Some(call) = value_warnings::call_in_text(instance.text)
     {
@@ -186,7 +217,10 @@ fn validate_value(
         (Expectation::UnknownTool { name, known }, _) => causes::of_unknown_tool(instance, value, name, known),
         (_, Some(Ok(validator))) => match validator.failures(value) {
             Ok(failures) if failures.is_empty() => Verdict::plain(Gate::Pass),
-            Ok(failures) => causes::of_value(*validator, value, failures),
+            Ok(failures) => Verdict {
+                has_checked_keys: validator.compiled.left_out.is_none(),
+                ..causes::of_value(*validator, value, failures)
+            },
             Err(why) => Verdict::undecided(why),
         },
         _ if !value.is_object() => Verdict::failed(vec![Failure::not_an_object(value)]),

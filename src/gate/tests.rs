@@ -1,11 +1,10 @@
 use serde_json::{Value, json};
 
 use super::*;
-use crate::json::Document;
 
 fn verdict(schema: &Value, text: &str) -> Verdict {
-    let schema = Schema::from_log(Document::parse(schema.to_string()).unwrap().root());
-    let instance = Instance { text, role: Role::Function, may_be_wrapped: false, cut_off: false, formats: true };
+    let schema = &Schema::from_log(schema.clone(), Default::default());
+    let instance = Instance { text, target: Target::Arguments, may_be_wrapped: false, cut_off: false, formats: true };
     validate(instance, Expectation::Schema(schema), &mut Tape::default())
 }
 
@@ -26,7 +25,7 @@ fn failures(schema: Value, value: Value) -> Vec<String> {
 #[track_caller]
 fn assert_explained(schema: &Value, text: &str, kinds: &[&str], repair: Option<Value>) {
     let verdict = verdict(schema, text);
-    assert_eq!(verdict.causes.iter().map(|cause| cause.kind).collect::<Vec<_>>(), kinds, "{text}");
+    assert_eq!(verdict.causes.iter().map(|cause| cause.kind.word()).collect::<Vec<_>>(), kinds, "{text}");
     assert_eq!(verdict.repair.map(|repair| serde_json::from_str::<Value>(&repair).unwrap()), repair, "{text}");
 }
 
@@ -55,7 +54,7 @@ fn a_repeated_key_fails_at_any_depth_and_the_last_is_validated() {
     let verdict =
         verdict(&holding(json!({"items": holding(json!({"type": "integer"}))})), r#"{"a":[{"a":"x","\u0061":1}]}"#);
     assert_eq!(
-        verdict.failures.iter().map(|failure| (failure.general_path(), failure.reason)).collect::<Vec<_>>(),
+        verdict.failures.iter().map(|failure| (failure.general_path(), failure.reason.word())).collect::<Vec<_>>(),
         [("/a/*/a", "duplicateKey")]
     );
 }
@@ -178,6 +177,6 @@ fn a_rule_that_cannot_be_compiled_leaves_the_others_working() {
 #[test]
 fn nan_and_infinity_are_not_json_in_arguments() {
     for text in [r#"{"a":NaN}"#, r#"{"a":[-Infinity]}"#] {
-        assert_eq!(verdict(&holding(json!({})), text).failures[0].reason, "json");
+        assert_eq!(verdict(&holding(json!({})), text).failures[0].reason, Reason::Json);
     }
 }

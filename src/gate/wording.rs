@@ -6,8 +6,8 @@ use jsonschema::error::{TypeKind, ValidationErrorKind as Kind};
 use jsonschema::{JsonType, JsonTypeSet};
 use serde_json::Value;
 
+use super::Reason;
 use crate::json::{Document, pointer};
-use crate::schema::keywords;
 use crate::text::{clip, listed};
 
 /// The start of a value's JSON text, to be named in a message.
@@ -67,21 +67,28 @@ pub(super) fn type_names(types: JsonTypeSet) -> String {
 }
 
 /// The keyword that an error breaks. The validator names a few by their effect instead.
-pub(super) fn reason(kind: &Kind, schema_path: &str) -> &'static str {
-    let known = |word: &str| keywords().chain(["falseSchema"]).find(|keyword| *keyword == word);
+pub(super) fn reason(kind: &Kind, schema_path: &str) -> Reason {
+    let known = |word: &str| word.parse::<Reason>().ok();
     let written = || {
         let holder = known(&pointer::last(pointer::parent(schema_path)));
         let last = known(&pointer::last(schema_path));
         match (holder, last) {
-            (_, Some("additionalProperties" | "required" | "items")) => last,
-            (Some("properties" | "patternProperties" | "prefixItems" | "dependencies" | "dependentRequired"), _) => {
-                holder
-            }
+            (_, Some(Reason::AdditionalProperties | Reason::Required | Reason::Items)) => last,
+            (
+                Some(
+                    Reason::Properties
+                    | Reason::PatternProperties
+                    | Reason::PrefixItems
+                    | Reason::Dependencies
+                    | Reason::DependentRequired,
+                ),
+                _,
+            ) => holder,
             _ => last,
         }
     };
     let by_place = matches!(kind, Kind::FalseSchema | Kind::Required { .. }).then(written).flatten();
-    by_place.or_else(|| known(kind.keyword())).unwrap_or("$ref")
+    by_place.or_else(|| known(kind.keyword())).unwrap_or(Reason::Ref)
 }
 
 pub(super) fn extra_key(key: &str) -> (String, String) {

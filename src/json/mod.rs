@@ -11,7 +11,7 @@ mod value;
 
 pub use lexer::{Kind, MAX_DEPTH, Memo, SyntaxError, SyntaxErrorKind, Tape};
 pub use node::{Children, Document, Members, Node};
-pub use value::quote_into;
+pub use value::{digest_of_text, first_lost_value, quote_into};
 
 #[cfg(test)]
 mod tests;

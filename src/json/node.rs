@@ -83,6 +83,24 @@ impl<'a> Node<'a> {
         !matches!(self.kind(), Kind::Missing | Kind::Null)
     }
 
+    /// Set, and not an empty string, list or object. Typed clients write those for an absent field.
+    #[inline]
+    pub fn is_filled(self) -> bool {
+        match self.kind() {
+            Kind::Missing | Kind::Null => false,
+            Kind::String => self.raw().len() > 2,
+            Kind::Array => self.elements().next().is_some(),
+            Kind::Object => self.members().next().is_some(),
+            Kind::Boolean | Kind::Number => true,
+        }
+    }
+
+    /// This value if it [is filled](Self::is_filled), or else the other.
+    #[inline]
+    pub fn filled_or(self, other: Self) -> Self {
+        if self.is_filled() { self } else { other }
+    }
+
     #[inline]
     pub fn is_object(self) -> bool {
         self.kind() == Kind::Object

@@ -6,7 +6,7 @@ use hashbrown::HashMap;
 use serde_json::{Number, Value};
 use smallvec::SmallVec;
 
-use super::{Kind, Node};
+use super::{Kind, Node, Tape};
 use crate::text::{clip, hash};
 
 /// Up to this many keys, comparing each pair beats building a table.
@@ -114,6 +114,40 @@ impl<'a> Node<'a> {
 #[inline]
 fn any_pair_equal<T>(items: &[T], equal: impl Fn(&T, &T) -> bool) -> bool {
     items.iter().enumerate().any(|(index, item)| items[..index].iter().any(|earlier| equal(earlier, item)))
+}
+
+/// Equal for texts that are equal by value, or that are not JSON and are the same.
+pub fn digest_of_text(text: &str, tape: &mut Tape) -> u64 {
+    tape.parse_record(text).map_or_else(|_| hash((4_u8, text)), Node::digest)
+}
+
+/// The path of the first value in `sent` that `copy` changes or lacks. A key that is added, or a null that is left out, loses nothing.
+pub fn first_lost_value(sent: &str, copy: &str) -> Option<String> {
+    fn find(sent: Node, copy: Node) -> Option<String> {
+        let under = |segment: &str, rest: String| super::pointer::join("", segment) + &rest;
+        match sent.kind() {
+            Kind::Object if copy.is_object() => {
+                let copies: HashMap<Cow<str>, Node> = copy.members().map(|(key, value)| (key.str(), value)).collect();
+                sent.members().find_map(|(key, value)| {
+                    Some(under(&key.str(), find(value, *copies.get(&key.str()).unwrap_or(&Node::MISSING))?))
+                })
+            }
+            Kind::Array if copy.is_array() && sent.elements().count() == copy.elements().count() => sent
+                .elements()
+                .zip(copy.elements())
+                .enumerate()
+                .find_map(|(index, (a, b))| Some(under(&index.to_string(), find(a, b)?))),
+            Kind::Null => None,
+            _ => (!copy.exists() || sent.digest() != copy.digest()).then(String::new),
+        }
+    }
+    if sent == copy || sent.trim().is_empty() {
+        return None;
+    }
+    match (Tape::default().parse_record(sent), Tape::default().parse_record(copy)) {
+        (Ok(sent), Ok(copy)) => find(sent, copy),
+        _ => Some(String::new()),
+    }
 }
 
 /// Appends `text` as a JSON string.

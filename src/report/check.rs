@@ -6,23 +6,20 @@ use std::io;
 use hashbrown::HashMap;
 use unicode_width::UnicodeWidthStr;
 
-use super::{Out, Paint, Selection, end_json_line};
+use super::{Out, Paint, Selection, push_json_line};
 use crate::formats::event::Outcome;
-use crate::gate::Failure;
+use crate::gate::{Failure, Reason};
 use crate::json::{Node, Tape, pointer};
 use crate::review::host::{self, excerpt};
-use crate::session::{RowView, Status};
+use crate::review::record::{Field, RowJson};
+use crate::store::{RowView, Status};
 use crate::text::{clip, counted, grouped, hash, visible};
 
 /// Of each kind, in one row. `--format jsonl` has them all.
 const SHOWN: usize = 12;
 
 pub fn jsonl(selection: &Selection, out: Out) -> io::Result<()> {
-    selection.print(out, |writer, row| {
-        let start = writer.text.len();
-        writer.row(row);
-        end_json_line(&mut writer.text, start);
-    })
+    selection.print(out, |text, row| push_json_line(text, &RowJson(row, Field::reported())))
 }
 
 /// Something that is said once for each tool, at its first row.
@@ -36,15 +33,15 @@ struct ToolWarning {
 #[derive(Default)]
 struct Page {
     text: String,
-    remarks: HashMap<u64, ToolWarning>,
+    warnings: HashMap<u64, ToolWarning>,
     tape: Tape,
 }
 
 impl Page {
-    fn remark(&mut self, row: RowView, label: &'static str, key: u64, message: impl FnOnce() -> String) {
-        self.remarks
-            .entry(hash((row.name(), label, key)))
-            .or_insert_with(|| ToolWarning { row: row.index, label, message: message(), count: 0 })
+    fn add_warning(&mut self, row: RowView, label: &'static str, key: u64, message: impl FnOnce() -> String) {
+        self.warnings
+            .entry(hash((row.server(), row.name(), label, key)))
+            .or_insert_with(|| ToolWarning { row: row.index(), label, message: message(), count: 0 })
             .count += 1;
     }
 }
@@ -55,33 +52,35 @@ pub fn text(selection: &Selection, out: Out, paint: Paint) -> io::Result<()> {
         if row.status().is_failed() {
             return failed_row(row, paint, &mut page.tape, &mut page.text);
         }
-        row.findings().for_each(|finding| page.remark(row, finding.code, 0, || finding.message));
+        row.findings().for_each(|finding| page.add_warning(row, finding.code, 0, || finding.message));
         if row.status() == Status::Unchecked {
-            page.remark(row, "", hash(&row.verdict().undecided), || row.why_unchecked().unwrap_or_default().into());
+            page.add_warning(row, "", hash(&row.verdict().undecided), || {
+                row.why_unchecked().unwrap_or_default().into()
+            });
             if let Some(reply) =
                 row.reply().filter(|reply| matches!(reply.outcome, Outcome::Error | Outcome::ErrorAsSuccess))
             {
-                page.remark(row, "host-error", 0, || {
+                page.add_warning(row, "host-error", 0, || {
                     format!("the host answered with an error: {}", excerpt(&reply.text))
                 });
             }
         }
     };
-    let mut remarks: HashMap<u64, ToolWarning> = HashMap::new();
+    let mut warnings: HashMap<u64, ToolWarning> = HashMap::new();
     selection.fold(add, |page: Page| {
-        page.remarks.into_iter().for_each(|(key, remark)| {
-            _ = remarks.entry(key).and_modify(|known| known.count += remark.count).or_insert(remark)
+        page.warnings.into_iter().for_each(|(key, warning)| {
+            _ = warnings.entry(key).and_modify(|known| known.count += warning.count).or_insert(warning)
         });
         out.write_all(page.text.as_bytes())
     })?;
 
-    let mut remarks: Vec<ToolWarning> = remarks.into_values().collect();
-    remarks.sort_by_key(|remark| (remark.row, remark.label));
+    let mut warnings: Vec<ToolWarning> = warnings.into_values().collect();
+    warnings.sort_by_key(|warning| (warning.row, warning.label));
     let mut text = String::new();
-    for ToolWarning { row, label, message, count } in remarks {
+    for ToolWarning { row, label, message, count } in warnings {
         let row = selection.store.row(row);
         let label = if label.is_empty() { "UNCHECKED".into() } else { format!("warning[{label}]") };
-        _ = writeln!(text, "{} {}: {}", paint.warning(&label), paint.bold(row.name()), paint.plain(&message));
+        _ = writeln!(text, "{} {}: {}", paint.warning(&label), paint.bold(&row.label()), paint.plain(&message));
         let more = if count > 1 { format!(", and {} more", grouped(count - 1)) } else { String::new() };
         _ = writeln!(text, "  {} {}:{}{more}\n", paint.frame("-->"), paint.plain(&row.source().name), row.line());
     }
@@ -97,7 +96,7 @@ pub fn text(selection: &Selection, out: Out, paint: Paint) -> io::Result<()> {
 pub(super) fn failed_row(row: RowView, paint: Paint, tape: &mut Tape, out: &mut String) {
     let verdict = row.verdict();
     let status = if row.status() == Status::Breach { paint.alarm("BREACH") } else { paint.bad("FAIL") };
-    _ = writeln!(out, "{status} {}: {}", paint.bold(&clip(row.name(), 120)), paint.bold(&row.headline(2)));
+    _ = writeln!(out, "{status} {}: {}", paint.bold(&clip(&row.label(), 120)), paint.bold(&row.headline(2)));
     _ = write!(out, "  {} {}:{}", paint.frame("-->"), paint.plain(&row.source().name), row.line());
     for id in [row.turn_id(), row.call_id()].into_iter().flatten() {
         _ = write!(out, "  {}", paint.dim(&clip(&id, 80)));
@@ -121,7 +120,7 @@ pub(super) fn failed_row(row: RowView, paint: Paint, tape: &mut Tape, out: &mut 
             "{bar} {:indent$}{} {}: {}",
             "",
             paint.bad(&carets),
-            paint.bad(failure.reason),
+            paint.bad(failure.reason.word()),
             paint.plain(failure.brief())
         );
     }
@@ -138,7 +137,7 @@ pub(super) fn failed_row(row: RowView, paint: Paint, tape: &mut Tape, out: &mut 
             writeln!(out, "[{code}]: {}", paint.plain(text))
         };
     };
-    row.causes().take(SHOWN).for_each(|(cause, line)| note("cause", cause.kind, &line));
+    row.causes().take(SHOWN).for_each(|(cause, line)| note("cause", cause.kind.word(), &line));
     if let Some(repair) = &row.repair() {
         note("passes as", "", &clip(repair, 200));
     }
@@ -154,7 +153,7 @@ fn in_value(root: Node, failure: &Failure) -> (String, String, String) {
     let (path, value) = (clip(pointer::shown(&failure.path), 100).into_owned(), root.at(&failure.path));
     match failure.reason {
         _ if !value.exists() => (String::new(), path, String::new()),
-        "additionalProperties" | "unevaluatedProperties" | "duplicateKey" | "propertyNames" => {
+        Reason::AdditionalProperties | Reason::UnevaluatedProperties | Reason::DuplicateKey | Reason::PropertyNames => {
             (String::new(), path, format!(": {}", value.preview()))
         }
         _ => (format!("{path}: "), value.preview(), String::new()),

@@ -2,8 +2,8 @@
 
 use std::io;
 
+use comfy_table::{CellAlignment, Table, presets};
 use serde_json::json;
-use unicode_width::UnicodeWidthStr;
 
 use super::{Out, Paint, Selection, json_line};
 use crate::json::pointer;
@@ -19,10 +19,10 @@ pub fn gather(selection: &Selection, by: Option<By>) -> Drift {
 pub fn jsonl(drift: &Drift, out: Out) -> io::Result<()> {
     drift.groups.iter().try_for_each(|group| {
         let mut line = json!({
-            "check": group.check, "path": group.path, "reason": group.reason, "count": group.count, "rows": group.rows,
+            "check": group.check, "server": group.server, "path": group.path, "reason": group.reason.word(), "count": group.count, "rows": group.rows,
             "first_line": group.first.line, "last_line": group.last.line, "recovered": group.recovered,
             "first_source": group.first.source, "last_source": group.last.source, "breaches": group.breaches,
-            "cause": group.causes.first().map(|(kind, ..)| kind).filter(|kind| !kind.is_empty()),
+            "cause": group.cause(),
         });
         if !drift.keys.is_empty() {
             let sides = drift.keys.iter().zip(&group.split).filter(|(_, (_, rows))| *rows > 0);
@@ -42,13 +42,13 @@ pub fn text(drift: &Drift, has_many_sources: bool, out: Out, paint: Paint) -> io
         if has_many_sources { format!("{}:{}", at.source, at.line) } else { format!("line {}", at.line) }
     };
     let cells = |group: &Group| {
-        let cause = group.causes.first().map_or("", |(kind, ..)| kind);
+        let cause = group.cause().unwrap_or_default();
         let mut cells = vec![
             grouped(group.count),
             percent(group.count, group.rows),
-            clip(&group.check, 40).into(),
+            clip(&group.label(), 40).into(),
             clip(pointer::shown(&group.path), 50).into(),
-            group.reason.into(),
+            group.reason.to_string(),
             cause.into(),
         ];
         if drift.keys.is_empty() {
@@ -71,22 +71,19 @@ pub fn text(drift: &Drift, has_many_sources: bool, out: Out, paint: Paint) -> io
         true => header.extend(["recovered", "first", "last", "over the log"].map(String::from)),
         false => header.extend(["change".into()].into_iter().chain(drift.keys.iter().cloned())),
     }
-    let table: Vec<Vec<String>> = [header].into_iter().chain(drift.groups.iter().map(cells)).collect();
-    let width = |cell: &String| visible(cell).width();
-    let widths: Vec<usize> =
-        (0..table[0].len()).map(|column| table.iter().map(|line| width(&line[column])).max().unwrap_or(0)).collect();
-    let mut text = String::new();
-    for (index, line) in table.iter().enumerate() {
-        for (column, cell) in line.iter().enumerate() {
-            let (padding, cell) = (
-                " ".repeat(widths[column] - width(cell)),
-                if index == 0 { paint.bold(cell) } else { paint.plain(cell) },
-            );
-            let is_number = matches!(column, 0 | 1 | 6) || (column > 6 && !drift.keys.is_empty());
-            text += &if is_number { format!("{padding}{cell}  ") } else { format!("{cell}{padding}  ") };
-        }
-        text.truncate(text.trim_end_matches(' ').len());
-        text.push('\n');
+    let mut table = Table::new();
+    table.load_style(presets::NOTHING);
+    let shown = |line: Vec<String>| line.iter().map(|cell| visible(cell).into_owned()).collect::<Vec<_>>();
+    table.add_rows([header].into_iter().chain(drift.groups.iter().map(cells)).map(shown));
+    for (place, column) in table.column_iter_mut().enumerate() {
+        let is_number = matches!(place, 0 | 1 | 6) || (place > 6 && !drift.keys.is_empty());
+        column.set_padding((0, 2)).set_cell_alignment(if is_number {
+            CellAlignment::Right
+        } else {
+            CellAlignment::Left
+        });
     }
-    out.write_all(text.as_bytes())
+    table.lines().enumerate().try_for_each(|(index, line)| {
+        writeln!(out, "{}", if index == 0 { paint.bold(line.trim_end()) } else { paint.plain(line.trim_end()) })
+    })
 }

@@ -3,33 +3,53 @@
 use std::fmt::Write as _;
 use std::io;
 
-use super::{Out, Paint, Selection, end_json_line};
+use serde::Serialize;
+use serde_json::value::RawValue;
+
+use super::{Out, Paint, Selection, push_json_line};
 use crate::json::query::{Match, Query};
-use crate::json::{Document, quote_into};
-use crate::review::record::Writer;
-use crate::session::RowView;
+use crate::json::{Document, Tape};
+use crate::review::record::{self, Field, RowJson};
+use crate::store::RowView;
 use crate::text::visible;
 
-const ROW_FIELDS: [&str; 5] = ["source", "line", "call_id", "check", "gate"];
+const ROW_FIELDS: [Field; 5] = [Field::Source, Field::Line, Field::CallId, Field::Check, Field::Gate];
+
+#[derive(Serialize)]
+struct Line<'a, R> {
+    #[serde(flatten)]
+    row: R,
+    values: Values<'a>,
+}
+
+/// Each query's matches, by its text.
+struct Values<'a>(&'a [Query], &'a [Vec<Match>]);
+
+impl Serialize for Values<'_> {
+    fn serialize<S: serde::Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        let values = self.1.iter().map(|matches| RawValue::from_string(list(matches)).ok());
+        out.collect_map(self.0.iter().map(|query| &query.text).zip(values))
+    }
+}
 
 /// Prints what `write` makes of each row with a match, and returns how many there were.
 fn each_match(
     selection: &Selection,
     queries: &[Query],
     out: Out,
-    write: impl Fn(&mut Writer, RowView, Vec<Vec<Match>>) + Sync,
+    write: impl Fn(&mut String, RowView, Vec<Vec<Match>>) + Sync,
 ) -> io::Result<usize> {
-    let add = |(writer, count): &mut (Writer, usize), row: RowView| {
-        let matches = writer.query(row, queries);
+    let add = |(text, count, tape): &mut (String, usize, Tape), row: RowView| {
+        let matches = record::query(row, queries, tape);
         if matches.iter().any(|found| !found.is_empty()) {
-            write(writer, row, matches);
+            write(text, row, matches);
             *count += 1;
         }
     };
     let mut total = 0;
-    selection.fold(add, |(writer, count)| {
+    selection.fold(add, |(text, count, _)| {
         total += count;
-        out.write_all(writer.text.as_bytes())
+        out.write_all(text.as_bytes())
     })?;
     Ok(total)
 }
@@ -39,11 +59,11 @@ fn list(matches: &[Match]) -> String {
 }
 
 pub fn text(selection: &Selection, queries: &[Query], out: Out, paint: Paint) -> io::Result<usize> {
-    each_match(selection, queries, out, |writer, row, matches| {
+    each_match(selection, queries, out, |text, row, matches| {
         for Match { pointer, json } in matches.iter().flatten() {
             let (source, name) = (paint.plain(&row.source().name), paint.bold(row.name()));
             _ = writeln!(
-                writer.text,
+                text,
                 "{source}:{}  {name}  {}  {} = {}",
                 row.line(),
                 row.status().word(),
@@ -55,25 +75,23 @@ pub fn text(selection: &Selection, queries: &[Query], out: Out, paint: Paint) ->
 }
 
 pub fn jsonl(selection: &Selection, queries: &[Query], out: Out) -> io::Result<usize> {
-    each_match(selection, queries, out, |writer, row, matches| {
-        let start = writer.text.len();
-        writer.some_of(row, &ROW_FIELDS);
-        writer.text.pop();
-        for (index, (query, found)) in queries.iter().zip(matches).enumerate() {
-            writer.text.push_str(if index == 0 { ",\"values\":{" } else { "," });
-            quote_into(&query.text, &mut writer.text);
-            writer.text.extend([":", &list(&found)]);
-        }
-        writer.text.push_str("}}");
-        end_json_line(&mut writer.text, start);
+    each_match(selection, queries, out, |text, row, matches| {
+        push_json_line(text, &Line { row: RowJson(row, ROW_FIELDS.into_iter()), values: Values(queries, &matches) });
     })
 }
 
 pub fn csv(selection: &Selection, queries: &[Query], out: Out) -> io::Result<usize> {
     out.write_all(
-        csv_line(ROW_FIELDS.into_iter().chain(queries.iter().map(|query| &*query.text)).map(text_cell)).as_bytes(),
+        csv_line(
+            ROW_FIELDS
+                .into_iter()
+                .map(|field| -> &str { field.into() })
+                .chain(queries.iter().map(|query| &*query.text))
+                .map(text_cell),
+        )
+        .as_bytes(),
     )?;
-    each_match(selection, queries, out, |writer, row, matches| {
+    each_match(selection, queries, out, |text, row, matches| {
         let own = [
             &*row.source().name,
             &row.line().to_string(),
@@ -82,7 +100,7 @@ pub fn csv(selection: &Selection, queries: &[Query], out: Out) -> io::Result<usi
             row.gate().word(),
         ]
         .map(text_cell);
-        writer.text.push_str(&csv_line(own.into_iter().chain(matches.iter().map(|found| value_cell(found)))));
+        text.push_str(&csv_line(own.into_iter().chain(matches.iter().map(|found| value_cell(found)))));
     })
 }
 

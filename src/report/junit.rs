@@ -5,14 +5,15 @@ use std::io::{self, BufWriter};
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use super::{Out, Paint, Selection, check};
+use crate::ids::Id;
 use crate::json::Tape;
-use crate::session::{RowView, Status};
+use crate::store::{RowView, SourceId, Status};
 use crate::text::{clip, visible};
 
 pub fn write(selection: &Selection, out: Out) -> io::Result<()> {
     let store = selection.store;
     let mut suites: Vec<TestSuite> = store.sources.iter().map(|source| TestSuite::new(xml(&source.name))).collect();
-    let mut add = |(source, case): (u32, TestCase)| _ = suites[source as usize].add_test_case(case);
+    let mut add = |(source, case): (SourceId, TestCase)| _ = suites[source.index()].add_test_case(case);
     selection.fold(
         |cases: &mut Vec<_>, row| cases.push(case(row)),
         |cases| {
@@ -52,7 +53,7 @@ fn legal(text: &str) -> String {
     text.replace('\u{fffe}', "\\ufffe").replace('\u{ffff}', "\\uffff")
 }
 
-fn case(row: RowView) -> (u32, TestCase) {
+fn case(row: RowView) -> (SourceId, TestCase) {
     let mut status = match row.status() {
         Status::Pass => TestCaseStatus::success(),
         Status::Fail | Status::Breach => TestCaseStatus::non_success(NonSuccessKind::Failure),
@@ -68,7 +69,7 @@ fn case(row: RowView) -> (u32, TestCase) {
     }
     let id = row.call_id().map(|id| format!(" {}", clip(&id, 80))).unwrap_or_default();
     let mut case = TestCase::new(xml(&format!("{}:{}{id}", row.source().name, row.line())), status);
-    case.set_classname(xml(if row.status().is_notice() { "damaged record" } else { row.name() }));
+    case.set_classname(xml(if row.status().is_notice() { "damaged record".into() } else { row.label() }.as_ref()));
     let findings: Vec<String> =
         row.findings().map(|finding| xml(&format!("{}: {}", finding.code, finding.message))).collect();
     if !findings.is_empty() && !row.status().is_failed() {

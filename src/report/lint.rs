@@ -14,7 +14,7 @@ pub fn jsonl(catalogue: &Catalogue, has_calls: bool, out: Out) -> io::Result<()>
     for entry in &catalogue.entries {
         for (finding, used) in &entry.findings {
             let line = json!({
-                "check": entry.name, "rule": finding.rule, "path": finding.path, "message": finding.message, "fix": finding.fix,
+                "check": entry.owner.name, "server": entry.owner.server, "rule": finding.rule, "path": finding.path, "message": finding.message, "fix": finding.fix,
                 "version": entry.version.0, "source": entry.origin(), "calls": has_calls.then_some(used),
             });
             json_line(out, &line)?;

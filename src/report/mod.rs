@@ -15,8 +15,8 @@ pub use summary::{Summary, warnings};
 
 use crate::parallel;
 use crate::review::filter::{Filter, Matcher};
-use crate::review::record::Writer;
-use crate::session::{RowView, Store};
+use crate::review::record::to_json;
+use crate::store::{RowView, Store};
 use crate::text::visible;
 
 pub type Out<'a> = &'a mut (dyn Write + Send);
@@ -55,19 +55,18 @@ impl<'a> Selection<'a> {
     }
 
     /// Prints what `write` makes of each row.
-    fn print(&self, out: Out, write: impl Fn(&mut Writer, RowView<'a>) + Sync) -> io::Result<()> {
-        self.fold(write, |writer| out.write_all(writer.text.as_bytes()))
+    fn print(&self, out: Out, write: impl Fn(&mut String, RowView<'a>) + Sync) -> io::Result<()> {
+        self.fold(write, |text| out.write_all(text.as_bytes()))
     }
 }
 
-/// Ends the line of JSON that began at `start`. Hidden characters become escapes, which leaves its value as it is.
-fn end_json_line(text: &mut String, start: usize) {
-    if let std::borrow::Cow::Owned(escaped) = visible(&text[start..]) {
-        text.replace_range(start.., &escaped);
-    }
-    text.push('\n');
+/// Appends a line of JSON. Hidden characters become escapes, which leaves its value as it is.
+fn push_json_line(text: &mut String, value: &impl serde::Serialize) {
+    text.extend([&visible(&to_json(value)), "\n"]);
 }
 
-fn json_line(out: Out, value: &serde_json::Value) -> io::Result<()> {
-    writeln!(out, "{}", visible(&value.to_string()))
+fn json_line(out: Out, value: &impl serde::Serialize) -> io::Result<()> {
+    let mut line = String::new();
+    push_json_line(&mut line, value);
+    out.write_all(line.as_bytes())
 }

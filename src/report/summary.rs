@@ -1,9 +1,8 @@
 //! The totals of a run, its exit status, and what it says on standard error.
 
 use super::{Paint, Selection};
-use crate::overrides::Entry;
-use crate::schema::Role;
-use crate::session::{Status, Store};
+use crate::overrides::{Entry, OverrideId, Purpose};
+use crate::store::{Status, Store};
 use crate::text::{counted, did_you_mean, grouped};
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -32,7 +31,7 @@ impl Summary {
         let skipped = store
             .sources
             .iter()
-            .fold((0, 0), |sum, source| (sum.0 + source.tally.text_lines, sum.1 + source.tally.unknown));
+            .fold((0, 0), |sum, source| (sum.0 + source.counts.text_lines, sum.1 + source.counts.unknown));
         let mut summary = Self { damaged: store.count(Status::Damaged), skipped, ..Self::default() };
         let mut selected = 0;
         for row in selection.rows() {
@@ -46,7 +45,7 @@ impl Summary {
             summary.breaches += usize::from(row.status() == Status::Breach);
             selected += 1;
         }
-        summary.filtered = store.checks.iter().map(|check| check.rows.len()).sum::<usize>() - selected;
+        summary.filtered = store.reported_rows() - selected;
         summary
     }
 
@@ -100,11 +99,20 @@ impl Summary {
 /// Damaged records, logs that gave nothing, and schemas that no call used.
 pub fn warnings(store: &Store, check_unused: bool) -> Vec<String> {
     let damaged = store.rows().filter(|row| row.status() == Status::Damaged).take(store.count(Status::Damaged));
-    let mut lines: Vec<String> =
-        damaged.map(|row| format!("{}:{}: damaged record: {}", row.source().name, row.line(), row.text())).collect();
-    for source in &store.sources {
-        match source.tally.hint {
-            _ if source.tally.known == 0 => {
+    let mut lines: Vec<String> = damaged
+        .map(|row| {
+            row.source()
+                .open_error
+                .clone()
+                .unwrap_or_else(|| format!("{}:{}: damaged record: {}", row.source().name, row.line(), row.text()))
+        })
+        .collect();
+    for source in store.sources.iter().filter(|source| source.open_error.is_none()) {
+        match source.counts.hint {
+            Some(hint) if source.counts.known == 0 => {
+                lines.push(format!("{}: skipped: {}", source.name, hint.explanation()))
+            }
+            _ if source.counts.known == 0 => {
                 lines.push(format!("{}: skipped, since it has no known record", source.name))
             }
             Some(hint) if source.damaged == 0 => {
@@ -113,7 +121,7 @@ pub fn warnings(store: &Store, check_unused: bool) -> Vec<String> {
             _ => {}
         }
     }
-    lines.extend(store.spool_trouble().map(String::from));
+    lines.extend(store.spool.write_error().map(String::from));
     if check_unused {
         lines.extend(unused_schemas(store));
     }
@@ -121,45 +129,41 @@ pub fn warnings(store: &Store, check_unused: bool) -> Vec<String> {
 }
 
 fn unused_schemas(store: &Store) -> Vec<String> {
-    let tools = || store.checks.iter().filter(|check| check.role != Role::Card);
-    let is_used = |entry: &Entry| {
-        tools().any(|check| {
-            check.given.is_some_and(|given| std::ptr::eq(given, entry.schema))
-                && entry.fits(check.role, &check.qualifier, &check.name)
-        })
-    };
-    let unused = store.given.entries.iter().filter(|entry| !is_used(entry) && !store.given.is_part(entry));
-    let warn = |entry: &Entry| {
-        let file = entry.schema.file().unwrap_or("".as_ref()).display();
-        let lacking = || tools().filter(|check| check.given.is_none()).map(|check| &*check.name);
-        let nearest = lacking()
-            .max_by(|a, b| strsim::jaro_winkler(a, &entry.name).total_cmp(&strsim::jaro_winkler(b, &entry.name)));
-        let advice = match (did_you_mean(&entry.name, lacking()), nearest) {
-            _ if let Some(check) = tools().find(|check| check.name == entry.name) => {
-                match check.given.and_then(|given| given.file()) {
-                    Some(winner) => format!(" {} wins over it.", winner.display()),
-                    None if check.qualifier.is_empty() => " Its calls are to no MCP server, so leave out NAME=.".into(),
-                    None => format!(" Its calls are to the server `{0}`: use --schema {0}={file}", check.qualifier),
-                }
+    let overrides = store.overrides();
+    let is_used = |id: OverrideId| store.tools.iter().any(|tool| tool.schema_override == Some(id));
+    let unused = overrides.tool_entries().filter(|(id, entry)| !is_used(*id) && !overrides.is_part(entry));
+    let has_answers = || store.rows().any(|row| row.is_card());
+    let card = overrides
+        .card()
+        .filter(|card| !is_used(*card) && !has_answers())
+        .map(|card| overrides.entry(card).file.display());
+    let card = card.map(|file| format!("{file}: no final answer used the card's schema"));
+    unused.map(|(_, entry)| unused_schema(store, entry)).chain(card).collect()
+}
+
+fn unused_schema(store: &Store, entry: &Entry) -> String {
+    let file = entry.file.display();
+    let lacking = || store.tools.iter().filter(|tool| tool.schema_override.is_none()).map(|tool| &*tool.name);
+    let nearest =
+        lacking().max_by(|a, b| strsim::jaro_winkler(a, &entry.name).total_cmp(&strsim::jaro_winkler(b, &entry.name)));
+    let namesake = store.tools.iter().find(|tool| tool.as_called().on_server().1 == entry.name);
+    let advice = match (namesake, did_you_mean(&entry.name, lacking()), nearest) {
+        (Some(tool), ..) => match (tool.schema_override, tool.server()) {
+            (Some(winner), _) => format!(" {} wins over it.", store.overrides().entry(winner).file.display()),
+            (None, None) => " Its calls are to no MCP server, so leave out NAME=.".into(),
+            (None, Some(server)) if entry.purpose == Purpose::AnyTool => {
+                return format!(
+                    "{file}: no call used the schema for `{}`. It is on the server `{server}`: use --schema {}={file}",
+                    entry.name, tool.name
+                );
             }
-            (_, None) => String::new(),
-            (suggestion, Some(name)) if suggestion.is_empty() => format!(" The nearest tool is `{name}`."),
-            (suggestion, _) => suggestion,
-        };
-        let binding = if entry.role.is_none() && nearest.is_some_and(|name| name != entry.name) {
-            format!(" To bind it, use --schema NAME={file}")
-        } else {
-            String::new()
-        };
-        format!("{file}: no call used the schema for `{}`.{advice}{binding}", entry.name)
+            (None, Some(server)) => format!(" Its calls are to the server `{server}`: use --schema {server}={file}"),
+        },
+        (_, _, None) => String::new(),
+        (_, suggestion, Some(name)) if suggestion.is_empty() => format!(" The nearest tool is `{name}`."),
+        (_, suggestion, _) => suggestion,
     };
-    let card = store
-        .given
-        .card
-        .filter(|_| !store.checks.iter().any(|check| check.role == Role::Card))
-        .and_then(|card| card.file());
-    unused
-        .map(warn)
-        .chain(card.map(|file| format!("{}: no final answer used the card's schema", file.display())))
-        .collect()
+    let can_be_bound = entry.purpose == Purpose::AnyTool && nearest.is_some_and(|name| name != entry.name);
+    let binding = if can_be_bound { format!(" To bind it, use --schema NAME={file}") } else { String::new() };
+    format!("{file}: no call used the schema for `{}`.{advice}{binding}", entry.name)
 }

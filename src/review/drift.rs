@@ -2,9 +2,9 @@
 
 use hashbrown::HashMap;
 
-use crate::gate::Gate;
-use crate::session::{RowView, Status};
-use crate::text::hash;
+use crate::gate::{CauseKind, Gate, Reason};
+use crate::store::{RowId, RowView, Status};
+use crate::text::{hash, tool_label};
 
 /// How many parts of the log a group's occurrences are counted in.
 const BUCKETS: usize = 16;
@@ -27,8 +27,9 @@ pub struct Occurrence {
 #[derive(Clone, Debug)]
 pub struct Group {
     pub check: String,
+    pub server: Option<String>,
     pub path: String,
-    pub reason: &'static str,
+    pub reason: Reason,
     /// Rows with this failure, and all rows of the tool.
     pub count: usize,
     pub rows: usize,
@@ -38,7 +39,7 @@ pub struct Group {
     pub first: Occurrence,
     pub last: Occurrence,
     /// Each kind of cause behind it with its count and an example, most common first.
-    pub causes: Vec<(&'static str, usize, String)>,
+    pub causes: Vec<(Option<CauseKind>, usize, String)>,
     pub buckets: [usize; BUCKETS],
     /// Its count and the tool's rows, under each of [`Drift::keys`].
     pub split: Vec<(usize, usize)>,
@@ -47,6 +48,16 @@ pub struct Group {
 }
 
 impl Group {
+    /// The tool's name, with its server.
+    pub fn label(&self) -> String {
+        tool_label(self.server.as_deref(), &self.check).into()
+    }
+
+    /// The name of its most common cause.
+    pub fn cause(&self) -> Option<&'static str> {
+        Some(self.causes.first()?.0?.word())
+    }
+
     /// How far apart its highest and lowest rates are.
     pub fn change(&self) -> f64 {
         let rates =
@@ -79,8 +90,12 @@ pub struct DriftBuilder {
     keys: Vec<String>,
     key_by_hash: HashMap<u64, usize>,
     /// Each tool's rows under each key, and its schemas in order.
-    tools: HashMap<String, (Vec<usize>, Vec<u64>)>,
-    recovers: HashMap<usize, bool>,
+    tools: HashMap<u64, (Vec<usize>, Vec<u64>)>,
+    recovers: HashMap<RowId, bool>,
+}
+
+fn tool_key(server: Option<&str>, name: &str) -> u64 {
+    hash((server, name))
 }
 
 fn bump<T: Default + Clone>(counts: &mut Vec<T>, place: usize) -> &mut T {
@@ -99,7 +114,7 @@ impl DriftBuilder {
             return;
         }
         let key = self.key_of(row);
-        *bump(&mut self.tools.entry_ref(row.name()).or_default().0, key) += 1;
+        *bump(&mut self.tools.entry(tool_key(row.server(), row.name())).or_default().0, key) += 1;
         if row.gate() != Gate::Fail {
             return;
         }
@@ -114,11 +129,12 @@ impl DriftBuilder {
         for (failure, cause) in verdict.failures.iter().zip(cause_of) {
             let place = *self
                 .group_by_key
-                .entry(hash((row.name(), failure.general_path(), failure.reason)))
+                .entry(hash((row.server(), row.name(), failure.general_path(), failure.reason)))
                 .or_insert(self.groups.len());
             if place == self.groups.len() {
                 self.groups.push(Group {
                     check: row.name().into(),
+                    server: row.server().map(String::from),
                     path: failure.general_path().into(),
                     reason: failure.reason,
                     count: 0,
@@ -134,16 +150,16 @@ impl DriftBuilder {
                 });
             }
             let group = &mut self.groups[place];
-            if std::mem::replace(&mut group.last_row, row.index) == row.index {
+            if std::mem::replace(&mut group.last_row, row.index()) == row.index() {
                 continue;
             }
             group.count += 1;
             group.breaches += usize::from(row.status() == Status::Breach);
             group.recovered += usize::from(recovered);
             group.last = occurrence.clone();
-            group.buckets[(row.index * BUCKETS / self.length.max(1)).min(BUCKETS - 1)] += 1;
+            group.buckets[(row.index() * BUCKETS / self.length.max(1)).min(BUCKETS - 1)] += 1;
             bump(&mut group.split, key).0 += 1;
-            let (kind, message) = cause.map_or(("", &failure.message), |cause| (cause.kind, &cause.message));
+            let (kind, message) = cause.map_or((None, &failure.message), |cause| (Some(cause.kind), &cause.message));
             match group.causes.iter_mut().find(|(known, ..)| *known == kind) {
                 Some((_, count, _)) => *count += 1,
                 None => group.causes.push((kind, 1, message.clone())),
@@ -165,10 +181,11 @@ impl DriftBuilder {
                 Some(row.time()?.strftime("%F").to_string())
             }),
             Some(By::Schema) => {
-                let versions = &mut self.tools.entry_ref(row.name()).or_default().1;
-                let version = row.logged_schema().or(row.schema()).map(|schema| {
-                    versions.iter().position(|rules| *rules == schema.rules).unwrap_or_else(|| {
-                        versions.push(schema.rules);
+                let versions = &mut self.tools.entry(tool_key(row.server(), row.name())).or_default().1;
+                let logged = row.logged_schema_id().map(|schema| row.store.registry.rules(schema));
+                let version = logged.or_else(|| Some(row.schema_override()?.schema.rules())).map(|own| {
+                    versions.iter().position(|rules| *rules == own).unwrap_or_else(|| {
+                        versions.push(own);
                         versions.len() - 1
                     })
                 });
@@ -184,10 +201,10 @@ impl DriftBuilder {
             match current {
                 None => break false,
                 Some(row) if row.gate() == Gate::Pass => break true,
-                Some(row) if let Some(known) = self.recovers.get(&row.index) => break *known,
+                Some(row) if let Some(known) = self.recovers.get(&row.id) => break *known,
                 Some(row) => {
-                    walked.push(row.index);
-                    current = row.later();
+                    walked.push(row.id);
+                    current = row.same_tool(false).next();
                 }
             }
         };
@@ -201,7 +218,8 @@ impl DriftBuilder {
             order.sort_by_key(|key| &self.keys[*key]);
         }
         for group in &mut self.groups {
-            let rows = self.tools.get(&group.check).map_or(&[][..], |(rows, _)| rows);
+            let rows =
+                self.tools.get(&tool_key(group.server.as_deref(), &group.check)).map_or(&[][..], |(rows, _)| rows);
             group.rows = rows.iter().sum();
             group.split = order
                 .iter()

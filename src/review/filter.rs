@@ -6,11 +6,13 @@ use crate::formats::parse_time;
 use crate::gate::{Gate, causes};
 use crate::json::pointer;
 use crate::json::query::ParseError;
-use crate::session::{Flags, RowView, Status, Store, findings};
+use crate::store::{RowView, Status, Store, findings};
 use crate::text::{did_you_mean, listed};
 
-pub const KEYS: &[&str] =
-    &["gate", "tool", "path", "cause", "finding", "session", "model", "since", "failure", "kind", "result", "flipped"];
+pub const KEYS: &[&str] = &[
+    "gate", "tool", "server", "path", "cause", "finding", "session", "model", "since", "failure", "kind", "result",
+    "flipped",
+];
 
 #[derive(Clone, Debug)]
 enum Test {
@@ -18,6 +20,7 @@ enum Test {
     /// One of a fixed list of words under a key. Several are left while only a prefix is typed.
     Word(&'static str, Vec<&'static str>),
     Tool(String),
+    Server(String),
     Session(String),
     Model(String),
     Path(String),
@@ -80,9 +83,13 @@ impl Filter {
     /// Settles each name against what the store holds: whole if something has that name, else as a part.
     pub fn bind(&self, store: &Store) -> Matcher {
         let is_whole = |(_, test): &(bool, Test)| match test {
-            Test::Tool(name) => store.checks.iter().any(|check| check.name == *name),
-            Test::Model(name) => store.models().contains(name),
-            Test::Session(id) => store.session_ids().any(|known| known == *id),
+            Test::Tool(name) => name == "card" || store.tools.iter().any(|tool| tool.name == *name),
+            Test::Server(name) => store.tools.iter().any(|tool| tool.server() == Some(name)),
+            Test::Model(name) => store.conversations.has_model(name),
+            Test::Session(id) => store
+                .conversations
+                .iter()
+                .any(|session| session.session_id.len() == id.len() && store.spool.get(session.session_id) == *id),
             _ => false,
         };
         Matcher { filter: self.clone(), whole: self.terms.iter().map(is_whole).collect() }
@@ -130,6 +137,7 @@ pub fn term(key: &str, value: &str) -> String {
 fn keyed_test(key: &'static str, value: &str, now: i64) -> Result<Test, String> {
     let words: Vec<&'static str> = match key {
         "tool" => return Ok(Test::Tool(value.into())),
+        "server" => return Ok(Test::Server(value.into())),
         "session" => return Ok(Test::Session(value.into())),
         "model" => return Ok(Test::Model(value.into())),
         "path" => return Ok(Test::Path(format!("/{}", value.trim_matches('/')).trim_end_matches('/').into())),
@@ -175,7 +183,13 @@ pub struct Matcher {
 
 impl Matcher {
     pub fn matches(&self, row: RowView) -> bool {
-        self.filter.terms.iter().zip(&self.whole).all(|((negated, test), whole)| holds(test, *whole, row) != *negated)
+        row.status() != Status::Withdrawn
+            && self
+                .filter
+                .terms
+                .iter()
+                .zip(&self.whole)
+                .all(|((negated, test), whole)| holds(test, *whole, row) != *negated)
     }
 }
 
@@ -188,12 +202,14 @@ fn holds(test: &Test, whole: bool, row: RowView) -> bool {
         Test::Text(pattern) => has_text(pattern, row),
         Test::Word(key, words) => words.iter().any(|word| has_word(key, word, row)),
         Test::Tool(name) => is_named(Some(row.name()), name),
+        Test::Server(name) if name == "none" && !whole => row.server().is_none(),
+        Test::Server(name) => is_named(row.server(), name),
         Test::Model(name) => is_named(row.model(), name),
         Test::Session(id) => is_named(row.session_id().as_deref(), id),
         Test::Path(path) => failures()
             .any(|failure| pointer::is_within(&failure.path, path) || pointer::is_within(failure.general_path(), path)),
         Test::Failure(reason, path) => {
-            failures().any(|failure| failure.reason == reason && (path == "*" || failure.general_path() == path))
+            failures().any(|failure| failure.reason.word() == reason && (path == "*" || failure.general_path() == path))
         }
         Test::Since(time) => row.time().is_some_and(|own| own.as_second() >= time.div_euclid(1000)),
     }
@@ -204,12 +220,12 @@ fn has_word(key: &str, word: &str, row: RowView) -> bool {
         ("gate", "breach") => row.status() == Status::Breach,
         ("gate", "damaged" | "error") => row.status().word() == word,
         ("gate", _) => row.gate().word() == word && !row.status().is_notice(),
-        ("cause", _) => row.verdict().causes.iter().any(|cause| word == "any" || cause.kind == word),
+        ("cause", _) => row.verdict().causes.iter().any(|cause| word == "any" || cause.kind.word() == word),
         ("finding", "any") => row.findings().next().is_some(),
         ("finding", _) => row.has_finding(word),
-        ("kind", _) => row.role().map(super::record::kind) == Some(word),
-        ("result", _) => row.outcome_word().unwrap_or("none") == word && row.check().is_some() && !row.is_card(),
-        _ => row.has(Flags::FLIPPED) && (word == "yes" || row.gate().word() == word),
+        ("kind", _) => super::record::kind(row) == Some(word),
+        ("result", _) => row.outcome_word().unwrap_or("none") == word && row.tool().is_some(),
+        _ => row.has_flipped() && (word == "yes" || row.gate().word() == word),
     }
 }
 

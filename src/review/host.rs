@@ -3,7 +3,7 @@
 use crate::formats::event::Outcome;
 use crate::gate::Gate;
 use crate::json::mask::{Reach, masked};
-use crate::session::{RowView, Status};
+use crate::store::{RowView, Status};
 use crate::text::clip;
 
 /// The start of an output or an error, with credentials masked.
@@ -16,6 +16,7 @@ pub fn answer(row: RowView) -> String {
     let is_failed = row.gate() == Gate::Fail;
     let what = match reply.outcome {
         Outcome::Success if row.status() == Status::Breach => "ran it anyway",
+        Outcome::Success if reply.is_guess => "may have run it: this result could be another call's with the same ID",
         Outcome::Success if row.would_now_be_refused() => "ran it under the log's schema; it would now be refused",
         Outcome::Success if is_failed => {
             "ran it, but the log does not show the schema that it had then, so this proves no breach"

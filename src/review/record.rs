@@ -1,185 +1,191 @@
 //! A row as JSON: a line of `check --format jsonl`, and what a JSONPath runs on.
 
-use std::fmt::Write;
+use std::borrow::Cow;
 
 use hashbrown::HashSet;
+use serde::Serialize;
+use serde::ser::{SerializeMap, Serializer};
+use serde_json::value::RawValue;
+use strum::{EnumIter, IntoEnumIterator, IntoStaticStr};
 
 use crate::gate::Gate;
 use crate::json::query::{Match, Query};
-use crate::json::{MAX_DEPTH, Node, Tape, pointer, quote_into};
-use crate::schema::Role;
-use crate::session::{Flags, RowView};
+use crate::json::{MAX_DEPTH, Node, Tape, pointer};
+use crate::schema::ToolKind;
+use crate::store::RowView;
 
-type Field = (&'static str, fn(RowView, &mut Writer));
+/// A row's fields, in the order that they are written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, EnumIter, IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum Field {
+    Source,
+    Line,
+    Kind,
+    SessionId,
+    TurnId,
+    CallId,
+    Model,
+    Time,
+    Seen,
+    Check,
+    Server,
+    Schema,
+    Gate,
+    Execute,
+    Pass,
+    Fail,
+    Unchecked,
+    Result,
+    Causes,
+    Repair,
+    Findings,
+    /// This field and those after it are only for queries.
+    Arguments,
+    Parameters,
+    Output,
+}
 
-const REPORTED: &[Field] = &[
-    ("source", |row, out| out.string(&row.source().name)),
-    ("line", |row, out| out.display(row.line())),
-    ("kind", |row, out| out.optional(row.role().map(kind))),
-    ("session_id", |row, out| out.optional(row.session_id())),
-    ("turn_id", |row, out| out.optional(row.turn_id())),
-    ("call_id", |row, out| out.optional(row.call_id())),
-    ("model", |row, out| out.optional(row.model())),
-    ("time", |row, out| out.optional(row.time().map(|time| time.to_string()))),
-    ("seen", |row, out| out.optional(row.seen())),
-    ("check", |row, out| out.string(row.name())),
-    ("schema", |row, out| out.optional(row.schema().and(row.role()).map(schema_name))),
-    ("gate", |row, out| out.string(row.gate().word())),
-    ("execute", |row, out| out.display(row.gate() == Gate::Pass)),
-    ("pass", passing_keys),
-    ("fail", failures),
-    ("unchecked", |row, out| out.optional(row.why_unchecked())),
-    ("result", |row, out| out.optional(row.outcome_word())),
-    ("causes", causes),
-    ("repair", |row, out| out.text.push_str(row.repair().as_deref().unwrap_or("null"))),
-    ("findings", |row, out| {
-        out.objects(row.findings(), |finding, out| out.members([("code", finding.code), ("message", &finding.message)]))
-    }),
-];
-
-/// What a query can reach besides.
-const QUERIED: &[Field] = &[
-    ("arguments", |row, out| out.json_or_string(row.verdict().validated_part(&row.text()))),
-    ("parameters", |row, out| out.display(row.schema().map_or(&serde_json::Value::Null, |schema| schema.document()))),
-    ("output", |row, out| match row.reply() {
-        Some(reply) => out.json_or_string(&reply.text),
-        None => out.text.push_str("null"),
-    }),
-];
-
-pub fn kind(role: Role) -> &'static str {
-    match role {
-        Role::Function => "function_call",
-        Role::Mcp => "mcp_call",
-        Role::Card => "card",
+/// The `kind` field: `None` for a notice.
+pub fn kind(row: RowView) -> Option<&'static str> {
+    match row.tool_kind() {
+        Some(ToolKind::Function) => Some("function_call"),
+        Some(ToolKind::Mcp) => Some("mcp_call"),
+        None => row.is_card().then_some("card"),
     }
 }
 
-fn schema_name(role: Role) -> &'static str {
-    match role {
-        Role::Function => "parameters",
-        Role::Mcp => "inputSchema",
-        Role::Card => "card",
+fn schema_name(row: RowView) -> &'static str {
+    match row.tool_kind() {
+        Some(ToolKind::Function) => "parameters",
+        Some(ToolKind::Mcp) => "inputSchema",
+        None => "card",
     }
 }
 
-/// Writes rows as JSON. Reusing it reuses its memory.
-#[derive(Default)]
-pub struct Writer {
-    pub text: String,
-    tape: Tape,
+#[derive(Serialize)]
+struct FailureJson<'a> {
+    path: &'a str,
+    reason: &'static str,
+    schema_path: Option<&'a str>,
+    message: &'a str,
 }
 
-impl Writer {
-    pub fn row(&mut self, row: RowView) {
-        self.fields(row, REPORTED);
-    }
+#[derive(Serialize)]
+struct CauseJson<'a> {
+    kind: &'static str,
+    path: &'a str,
+    message: Cow<'a, str>,
+}
 
-    /// An object of the named fields alone, in the report's order.
-    pub fn some_of(&mut self, row: RowView, names: &[&str]) {
-        self.fields(row, REPORTED.iter().chain(QUERIED).filter(|(name, _)| names.contains(name)));
-    }
+/// Text that is written as the JSON that it holds, with its digits intact, or else as a string.
+struct JsonOrString<'a>(&'a str);
 
-    fn fields<'a>(&mut self, row: RowView, fields: impl IntoIterator<Item = &'a Field>) {
-        self.text.push('{');
-        for (index, (name, write)) in fields.into_iter().enumerate() {
-            self.text.extend([if index == 0 { "\"" } else { ",\"" }, name, "\":"]);
-            write(row, self);
-        }
-        self.text.push('}');
-    }
-
-    /// The matches of each query in a row.
-    pub fn query(&mut self, row: RowView, queries: &[Query]) -> Vec<Vec<Match>> {
-        let start = self.text.len();
-        let is_wanted = |name: &str| queries.iter().any(|query| query.only_key().is_none_or(|key| key == name));
-        self.fields(row, REPORTED.iter().chain(QUERIED).filter(|(name, _)| is_wanted(name)));
-        let source = self.tape.parse(&self.text[start..]).unwrap_or(Node::MISSING);
-        let value = source.to_value();
-        let matches = queries.iter().map(|query| query.run(&value, source)).collect();
-        self.text.truncate(start);
-        matches
-    }
-
-    fn string(&mut self, text: &str) {
-        quote_into(text, &mut self.text);
-    }
-
-    fn display(&mut self, value: impl std::fmt::Display) {
-        _ = write!(self.text, "{value}");
-    }
-
-    fn optional(&mut self, text: Option<impl AsRef<str>>) {
-        match text {
-            Some(text) => self.string(text.as_ref()),
-            None => self.text.push_str("null"),
-        }
-    }
-
-    fn json_or_string(&mut self, text: &str) {
+impl Serialize for JsonOrString<'_> {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
         // It must still be within the limit of nesting once it is inside the row.
-        match self
-            .tape
-            .lex_with_depth(text.as_bytes(), None)
-            .is_ok_and(|(end, depth)| depth < MAX_DEPTH && text[end..].trim_ascii().is_empty())
-            && self.tape.parse(text).is_ok()
-        {
-            true => self.text.push_str(text),
-            false => self.string(text),
+        let is_shallow = || {
+            self.0.len() < 2 * MAX_DEPTH
+                || Tape::default().lex_with_depth(self.0.as_bytes(), None).is_ok_and(|(_, depth)| depth < MAX_DEPTH)
+        };
+        match serde_json::from_str::<&RawValue>(self.0) {
+            Ok(json) if is_shallow() => json.serialize(out),
+            _ => self.0.serialize(out),
         }
-    }
-
-    fn members<const N: usize>(&mut self, members: [(&str, &str); N]) {
-        for (index, (name, value)) in members.into_iter().enumerate() {
-            self.text.extend([if index == 0 { "\"" } else { ",\"" }, name, "\":"]);
-            self.string(value);
-        }
-    }
-
-    fn objects<T>(&mut self, items: impl IntoIterator<Item = T>, write: impl Fn(T, &mut Self)) {
-        self.text.push('[');
-        for (index, item) in items.into_iter().enumerate() {
-            self.text.push_str(if index == 0 { "{" } else { ",{" });
-            write(item, self);
-            self.text.push('}');
-        }
-        self.text.push(']');
     }
 }
 
-fn passing_keys(row: RowView, out: &mut Writer) {
+impl Field {
+    pub fn reported() -> impl Iterator<Item = Self> + Clone {
+        Self::iter().take_while(|field| *field < Self::Arguments)
+    }
+
+    pub fn write<M: SerializeMap>(self, row: RowView, out: &mut M) -> Result<(), M::Error> {
+        out.serialize_key(<&str>::from(self))?;
+        match self {
+            Self::Source => out.serialize_value(&row.source().name),
+            Self::Line => out.serialize_value(&row.line()),
+            Self::Kind => out.serialize_value(&kind(row)),
+            Self::SessionId => out.serialize_value(&row.session_id()),
+            Self::TurnId => out.serialize_value(&row.turn_id()),
+            Self::CallId => out.serialize_value(&row.call_id()),
+            Self::Model => out.serialize_value(&row.model()),
+            Self::Time => out.serialize_value(&row.time().map(|time| time.to_string())),
+            Self::Seen => out.serialize_value(&row.seen()),
+            Self::Check => out.serialize_value(row.name()),
+            Self::Server => out.serialize_value(&row.server()),
+            Self::Schema => out.serialize_value(&row.has_schema().then(|| schema_name(row))),
+            Self::Gate => out.serialize_value(row.gate().word()),
+            Self::Execute => out.serialize_value(&(row.gate() == Gate::Pass)),
+            Self::Pass => write_passing_keys(row, out),
+            Self::Fail => {
+                let failures = row.verdict().failures.iter().map(|failure| FailureJson {
+                    path: &failure.path,
+                    reason: failure.reason.word(),
+                    schema_path: failure.schema_path.as_deref(),
+                    message: &failure.message,
+                });
+                out.serialize_value(&failures.collect::<Vec<_>>())
+            }
+            Self::Unchecked => out.serialize_value(&row.why_unchecked()),
+            Self::Result => out.serialize_value(&row.outcome_word()),
+            Self::Causes => {
+                let causes = row.causes().map(|(cause, message)| CauseJson {
+                    kind: cause.kind.word(),
+                    path: &cause.path,
+                    message,
+                });
+                out.serialize_value(&causes.collect::<Vec<_>>())
+            }
+            Self::Repair => out.serialize_value(&row.repair().as_deref().map(JsonOrString)),
+            Self::Findings => out.serialize_value(&row.findings().collect::<Vec<_>>()),
+            Self::Arguments => out.serialize_value(&JsonOrString(row.verdict().validated_part(&row.text()))),
+            Self::Parameters => out.serialize_value(&row.schema().as_deref().map(|schema| schema.document())),
+            Self::Output => out.serialize_value(&row.reply().as_ref().map(|reply| JsonOrString(&reply.text))),
+        }
+    }
+}
+
+fn write_passing_keys<M: SerializeMap>(row: RowView, out: &mut M) -> Result<(), M::Error> {
+    thread_local!(static TAPE: std::cell::RefCell<Tape> = Default::default());
     let (verdict, text) = (row.verdict(), row.text());
-    // With no usable schema, no key was validated.
-    let was_validated = row.gate() == Gate::Pass
-        || (row.gate() == Gate::Fail
-            && !row.has(Flags::CUT_OFF)
-            && row.schema().is_some_and(|schema| schema.error(row.store.given.formats).is_none()));
     let failed: HashSet<_> =
         verdict.failures.iter().filter_map(|failure| pointer::segments(&failure.path).next()).collect();
     // A failure of the whole that is not about one key, such as a union's, vouches for none.
-    let is_vouched = was_validated && !verdict.failures.iter().any(|failure| failure.path.is_empty());
-    out.text.push('[');
-    if let (true, Ok(value)) = (is_vouched, out.tape.parse(verdict.validated_part(&text))) {
-        for (index, key) in value.members().map(|(key, _)| key.str()).filter(|key| !failed.contains(key)).enumerate() {
-            out.text.push_str(if index == 0 { "" } else { "," });
-            quote_into(&key, &mut out.text);
-        }
+    let is_vouched = verdict.has_checked_keys && !verdict.failures.iter().any(|failure| failure.path.is_empty());
+    TAPE.with_borrow_mut(|tape| {
+        let value =
+            is_vouched.then(|| tape.parse(verdict.validated_part(&text)).ok()).flatten().unwrap_or(Node::MISSING);
+        out.serialize_value(
+            &value.members().map(|(key, _)| key.str()).filter(|key| !failed.contains(key)).collect::<Vec<_>>(),
+        )
+    })
+}
+
+/// Some of a row's fields, as one JSON object.
+pub struct RowJson<'a, I>(pub RowView<'a>, pub I);
+
+impl<I: Iterator<Item = Field> + Clone> Serialize for RowJson<'_, I> {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        let mut object = out.serialize_map(None)?;
+        self.1.clone().try_for_each(|field| field.write(self.0, &mut object))?;
+        object.end()
     }
-    out.text.push(']');
 }
 
-fn failures(row: RowView, out: &mut Writer) {
-    out.objects(&row.verdict().failures, |failure, out| {
-        out.members([("path", &failure.path), ("reason", failure.reason)]);
-        out.text.push_str(",\"schema_path\":");
-        out.optional(failure.schema_path.as_ref());
-        out.text.push(',');
-        out.members([("message", &failure.message)]);
-    });
+/// A value as JSON text.
+pub fn to_json(value: &impl Serialize) -> String {
+    let mut bytes = Vec::with_capacity(512);
+    // Every key is a string and the writer is memory, so this cannot fail.
+    _ = serde_json::to_writer(&mut bytes, value);
+    String::from_utf8(bytes).unwrap_or_default()
 }
 
-fn causes(row: RowView, out: &mut Writer) {
-    out.objects(row.causes(), |(cause, line), out| {
-        out.members([("kind", cause.kind), ("path", &cause.path), ("message", &line)])
-    });
+/// The matches of each query in a row. `tape` is memory to reuse.
+pub fn query(row: RowView, queries: &[Query], tape: &mut Tape) -> Vec<Vec<Match>> {
+    let is_wanted =
+        |field: &Field| queries.iter().any(|query| query.only_key().is_none_or(|key| key == <&str>::from(*field)));
+    let text = to_json(&RowJson(row, Field::iter().filter(is_wanted)));
+    let source = tape.parse(&text).unwrap_or(Node::MISSING);
+    let value = source.to_value();
+    queries.iter().map(|query| query.run(&value, source)).collect()
 }

@@ -1,11 +1,13 @@
 //! The result that a host should send for a failed call, so that the model can try again.
 
 use hashbrown::HashSet;
-use serde_json::{Value, json};
+use serde_json::Value;
+
+use crate::formats::replies::agents_refusal;
 
 use crate::gate::Gate;
 use crate::gate::causes::advice_for;
-use crate::session::RowView;
+use crate::store::RowView;
 
 const MAX_SENTENCES: usize = 20;
 
@@ -35,8 +37,5 @@ pub fn error_text(row: RowView) -> Option<String> {
 
 /// The same as a whole input event, for a call that has a turn to send it on.
 pub fn tool_result(row: RowView) -> Option<Value> {
-    let error = row.turn_id().and(error_text(row))?;
-    Some(
-        json!({ "type": "agent.session.input.tool_result", "turn_id": row.turn_id(), "call_id": row.call_id(), "success": false, "error": error }),
-    )
+    Some(agents_refusal(&row.turn_id()?, row.call_id().as_deref(), &error_text(row)?))
 }

@@ -1,10 +1,9 @@
 use serde_json::{Value, json};
 
 use super::*;
-use crate::json::Document;
 
-fn schema(value: Value) -> &'static Schema {
-    Schema::from_log(Document::parse(value.to_string()).unwrap().root())
+fn schema(value: Value) -> Schema {
+    Schema::from_log(value, PatternCache::new())
 }
 
 fn closed(properties: Value) -> Value {
@@ -13,7 +12,7 @@ fn closed(properties: Value) -> Value {
 }
 
 fn findings(value: Value) -> Vec<String> {
-    lint::findings(schema(value))
+    lint::findings(&schema(value))
         .iter()
         .map(|finding| format!("{} {}", finding.rule, finding.path).trim().into())
         .collect()
@@ -23,9 +22,9 @@ fn findings(value: Value) -> Vec<String> {
 fn annotations_and_order_are_not_rules() {
     let plain = json!({"type": "object", "properties": {"title": {"enum": [1, 2]}}, "required": ["a", "b"]});
     let dressed = json!({"required": ["b", "a"], "title": "T", "properties": {"title": {"enum": [2.0, 1], "description": "d"}}, "type": ["object"]});
-    assert_eq!(schema(plain.clone()).rules, schema(dressed).rules);
+    assert_eq!(schema(plain.clone()).rules(), schema(dressed).rules());
     let untitled = json!({"type": "object", "required": ["a", "b"]});
-    assert_eq!(schema(plain).difference(schema(untitled)), "/properties");
+    assert_eq!(schema(plain).difference(&schema(untitled)), "/properties");
 }
 
 #[test]
@@ -66,5 +65,5 @@ fn each_rule_fires_where_it_should() {
     assert_eq!(findings(closed(json!({"a": {"format": "datetime"}}))), ["unknown-format /properties/a/format"]);
     assert_eq!(findings(closed(json!({"a": {"type": "strng"}}))), ["invalid-schema /properties/a/type"]);
     assert_eq!(findings(closed(json!({"a": {"$ref": "#/$defs/gone"}}))), ["dangling-ref /properties/a/$ref"]);
-    assert_eq!(lint::findings(schema(closed(json!({"a": {"maxLenght": 3}}))))[0].fix, "did you mean `maxLength`?");
+    assert_eq!(lint::findings(&schema(closed(json!({"a": {"maxLenght": 3}}))))[0].fix, "did you mean `maxLength`?");
 }

@@ -17,8 +17,8 @@ pub enum Frame<'a> {
     Text(&'a [u8]),
     /// `start` is the beginning of the record, to tell it from others. It is never shown.
     Damaged { damage: Damage, start: &'a [u8] },
-    /// The elements of a page's `data` follow, as records.
-    PageOpen,
+    /// The elements of a list inside a record follow, as records of their own.
+    ListOpen,
     /// A list that held records ended.
     ListClose,
 }
@@ -55,7 +55,11 @@ impl fmt::Display for Damage {
 pub struct Scanner {
     pub tape: Tape,
     pub memo: Option<Memo>,
+    pub list_opening: Option<ListOpening>,
 }
+
+/// Tells how many bytes of a record come before a list whose elements are to be framed one by one, if it has one.
+pub type ListOpening = fn(&[u8]) -> Option<usize>;
 
 /// What framing carries from one piece of input to the next. It is the default at a fresh line,
 /// which lets pieces that start on one be framed in parallel.
@@ -175,9 +179,9 @@ impl Pass<'_> {
     fn record(&mut self, start: usize, scanner: &mut Scanner) -> Option<()> {
         let prefix = &self.input[self.at..start];
         let rest = &self.input[start..];
-        if let Some(opening) = page_opening(rest) {
+        if let Some(opening) = scanner.list_opening.and_then(|length_of| length_of(rest)) {
             self.close_list(prefix);
-            (self.sink)(self.line, Frame::PageOpen);
+            (self.sink)(self.line, Frame::ListOpen);
             self.line += memchr_iter(b'\n', &rest[..opening]).count() as u32;
             self.at = start + opening;
             self.framer.after_record = true;
@@ -269,28 +273,4 @@ impl Pass<'_> {
 
 fn indent(gap: &[u8]) -> usize {
     gap.iter().take_while(|byte| matches!(byte, b' ' | b'\t')).count()
-}
-
-/// The length of `{"object": "list", "data": [`, if `record` starts so. A page may be of any size,
-/// so its elements are framed one by one.
-#[inline]
-fn page_opening(record: &[u8]) -> Option<usize> {
-    fn after<'a>(bytes: &'a [u8], token: &[u8]) -> Option<&'a [u8]> {
-        bytes.trim_ascii_start().strip_prefix(token)
-    }
-    let mut rest = record.strip_prefix(b"{")?;
-    loop {
-        if let Some(data) = after(rest, b"\"data\"") {
-            let elements = after(after(data, b":")?, b"[")?;
-            return after(elements, b"{").map(|_| record.len() - elements.len());
-        }
-        let value = match after(rest, b"\"object\"") {
-            Some(value) => after(after(value, b":")?, b"\"list\"")?,
-            None => after(rest, b"\"has_more\"")
-                .or_else(|| after(rest, b"\"first_id\""))
-                .or_else(|| after(rest, b"\"last_id\""))?,
-        };
-        let comma = value.iter().position(|byte| matches!(byte, b',' | b'{' | b'}' | b'['))?;
-        rest = value[comma..].strip_prefix(b",")?;
-    }
 }

@@ -3,15 +3,15 @@
 mod blocks;
 pub mod follow;
 mod framer;
-mod mark;
 mod open;
 pub mod paths;
+mod rotation;
 mod skip;
 pub mod watch;
 
 pub use blocks::{Block, Blocks};
 pub use framer::{Damage, Frame, Framer, MAX_RECORD, Scanner};
-pub use open::{decoded, is_appendable, read_again};
+pub use open::{NOT_TEXT, decoded, read_again};
 
 #[cfg(test)]
 mod tests;

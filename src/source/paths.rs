@@ -4,6 +4,8 @@ use std::fs::{self, Metadata};
 use std::io;
 use std::path::{Path, PathBuf};
 
+use walkdir::WalkDir;
+
 pub fn is_standard_input(path: &Path) -> bool {
     path == Path::new("-")
 }
@@ -13,55 +15,62 @@ pub fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
-/// The files directly in a folder, oldest first. Hidden files and editors' backups are left out.
-pub fn files_in(folder: &Path) -> io::Result<Vec<(PathBuf, Metadata)>> {
-    files_named(folder, is_plain_name)
+/// The files directly in a folder, by name. Hidden files and editors' backups are left out.
+pub fn files_in(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    for entry in fs::read_dir(folder)? {
+        files.extend(Some(entry?.path()).filter(|path| is_listed(path) && path.is_file()));
+    }
+    files.sort();
+    Ok(files)
+}
+
+/// Whether a folder's listing shows this file or folder.
+pub fn is_listed(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    !name.starts_with(['.', '#']) && !name.ends_with('~')
 }
 
 /// Whether a file in a folder is worth reading. Source code and notes have braces too, and would read as damage.
-fn may_be_log(path: &Path) -> bool {
+pub fn may_be_log(path: &Path) -> bool {
     const OTHER: &[&str] = &[
-        "csv", "html", "ipynb", "js", "lock", "md", "mjs", "pdf", "png", "py", "pyc", "rs", "sh", "svg", "swp", "toml",
-        "ts", "yaml", "yml",
+        "csv", "html", "ipynb", "js", "lock", "md", "mjs", "pdf", "png", "py", "pyc", "rs", "sh", "svg", "swp", "tmp",
+        "toml", "ts", "yaml", "yml",
     ];
     !path.extension().is_some_and(|extension| OTHER.iter().any(|other| extension.eq_ignore_ascii_case(other)))
 }
 
-/// The logs in a folder and in the folders under it, oldest first. Links to folders are not followed.
-pub fn logs_in(folder: &Path) -> io::Result<Vec<(PathBuf, Metadata)>> {
-    let mut logs: Vec<_> = files_in(folder)?.into_iter().filter(|(path, _)| may_be_log(path)).collect();
-    for entry in fs::read_dir(folder)? {
-        let entry = entry?;
-        if entry.file_type()?.is_dir() && is_plain_name(&entry.file_name().to_string_lossy()) {
-            logs.extend(logs_in(&entry.path())?);
+/// What a walk through a folder found.
+#[derive(Default)]
+pub struct Listing {
+    /// Oldest first.
+    pub files: Vec<(PathBuf, Metadata)>,
+    pub unreadable: Vec<(PathBuf, io::Error)>,
+}
+
+/// The logs in a folder and in the folders under it. Links to folders are not followed.
+pub fn logs_in(folder: &Path) -> Listing {
+    let mut listing = Listing::default();
+    for entry in WalkDir::new(folder).into_iter().filter_entry(|entry| entry.depth() == 0 || is_listed(entry.path())) {
+        match entry {
+            Ok(entry) if entry.file_type().is_dir() || !may_be_log(entry.path()) => {}
+            Ok(entry) => match fs::metadata(entry.path()) {
+                Ok(metadata) if metadata.is_file() => listing.files.push((entry.into_path(), metadata)),
+                Ok(_) => {}
+                // A file may be deleted during the walk, but a link that leads nowhere stays.
+                Err(error) if error.kind() == io::ErrorKind::NotFound && !entry.path_is_symlink() => {}
+                Err(error) => listing.unreadable.push((entry.into_path(), error)),
+            },
+            Err(error) => {
+                let path = error.path().unwrap_or(folder).to_owned();
+                let error = error.into_io_error().filter(|error| error.kind() != io::ErrorKind::NotFound);
+                listing.unreadable.extend(error.map(|error| (path, error)));
+            }
         }
     }
-    sort_oldest_first(&mut logs);
-    Ok(logs)
-}
-
-fn is_plain_name(name: &str) -> bool {
-    !name.starts_with(['.', '#']) && !name.ends_with('~')
-}
-
-fn sort_oldest_first(files: &mut [(PathBuf, Metadata)]) {
-    files.sort_by(|a, b| (a.1.modified().ok(), &a.0).cmp(&(b.1.modified().ok(), &b.0)));
-}
-
-/// The files directly in a folder whose names `keep` accepts, oldest first.
-pub fn files_named(folder: &Path, keep: impl Fn(&str) -> bool) -> io::Result<Vec<(PathBuf, Metadata)>> {
-    let mut files = Vec::new();
-    for entry in fs::read_dir(folder)? {
-        let entry = entry?;
-        if keep(&entry.file_name().to_string_lossy())
-            && let Ok(metadata) = fs::metadata(entry.path())
-            && metadata.is_file()
-        {
-            files.push((entry.path(), metadata));
-        }
-    }
-    sort_oldest_first(&mut files);
-    Ok(files)
+    listing.files.sort_by(|a, b| (a.1.modified().ok(), &a.0).cmp(&(b.1.modified().ok(), &b.0)));
+    listing.unreadable.sort_by(|a, b| a.0.cmp(&b.0));
+    listing
 }
 
 /// An I/O error in words, without the number that the system adds.

@@ -3,11 +3,16 @@ use super::*;
 /// Each record's line and text, and "!" for each damaged one.
 fn frames(log: &str) -> Vec<String> {
     let mut found = Vec::new();
-    Framer::default().run(log.as_bytes(), true, &mut Scanner::default(), &mut |line, frame| match frame {
-        Frame::Record { node, .. } => found.push(format!("{} {}", line + 1, node.to_value())),
-        Frame::Damaged { .. } => found.push(format!("{} !", line + 1)),
-        _ => {}
-    });
+    Framer::default().run(
+        log.as_bytes(),
+        true,
+        &mut Scanner { list_opening: Some(crate::formats::page_opening), ..Scanner::default() },
+        &mut |line, frame| match frame {
+            Frame::Record { node, .. } => found.push(format!("{} {}", line + 1, node.to_value())),
+            Frame::Damaged { .. } => found.push(format!("{} !", line + 1)),
+            _ => {}
+        },
+    );
     found
 }
 

@@ -14,7 +14,7 @@ use crate::json::query::ParseError;
 use crate::review::catalogue::{Catalogue, Entry};
 use crate::review::drift::{By, Drift, Group};
 use crate::review::filter::Filter;
-use crate::session::{RowView, Store};
+use crate::store::{RowView, Store};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum View {

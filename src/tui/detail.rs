@@ -1,15 +1,18 @@
 //! The three linked panes: a value, its schema, and what is wrong.
 
+use std::sync::Arc;
+
 use super::app::Focus;
 use super::pane::{Body, Pane, Tree};
 use super::styled::{Styled, document_lines, text_lines};
 use super::theme::StyleRole;
+use crate::formats::event::Content;
 use crate::gate::{Failure, Gate};
 use crate::json::{Document, pointer};
 use crate::review::catalogue::Entry;
 use crate::review::host;
 use crate::schema::Schema;
-use crate::session::{Flags, RowView, Status};
+use crate::store::{RowView, Status};
 use crate::text::{clip, grouped};
 
 /// Notes on more causes or failures than this would only slow the pane.
@@ -31,7 +34,7 @@ pub struct Detail {
     pub schema: Pane,
     pub notes: Pane,
     links: Vec<Link>,
-    validated_by: Option<&'static Schema>,
+    validated_by: Option<Arc<Schema>>,
 }
 
 #[derive(Default)]
@@ -54,7 +57,7 @@ impl Notes {
         let path = format!("{}✗ {} ", " ".repeat(indent), pointer::shown(&failure.path));
         let said = if indent > 0 { failure.brief() } else { &failure.message };
         let line = Styled::of(StyleRole::Fail, path)
-            .then(StyleRole::Literal, failure.reason)
+            .then(StyleRole::Literal, failure.reason.word())
             .then(StyleRole::Dim, format!(": {said}"));
         self.link(line.hanging(indent + 2), link_of(failure));
     }
@@ -86,9 +89,9 @@ impl Detail {
     pub fn of_row(row: RowView, stamp: u64) -> Self {
         let failures = &row.verdict().failures;
         let schema = match row.schema() {
-            Some(schema) => schema_pane(schema, failures.iter().filter_map(|failure| failure.schema_path.as_deref())),
-            None if row.has(Flags::UNKNOWN_TOOL) => {
-                Pane::of_message("The session has no tool of this name, so there is no schema.")
+            Some(schema) => schema_pane(&schema, failures.iter().filter_map(|failure| failure.schema_path.as_deref())),
+            None if row.is_unknown_tool() => {
+                Pane::of_message("No tool of this name was offered, so there is no schema.")
             }
             None if row.status().is_notice() => Pane::of_message(""),
             None => Pane::of_message("No schema."),
@@ -116,13 +119,13 @@ impl Detail {
         Self::new(
             stamp,
             Pane::of_message(""),
-            schema_pane(entry.schema, entry.findings.iter().map(|(finding, _)| &*finding.path)),
+            schema_pane(&entry.schema, entry.findings.iter().map(|(finding, _)| &*finding.path)),
             notes,
-            Some(entry.schema),
+            Some(entry.schema.clone()),
         )
     }
 
-    fn new(stamp: u64, value: Pane, schema: Pane, notes: Notes, validated_by: Option<&'static Schema>) -> Self {
+    fn new(stamp: u64, value: Pane, schema: Pane, notes: Notes, validated_by: Option<Arc<Schema>>) -> Self {
         let mut detail = Self {
             stamp,
             core_stamp: stamp,
@@ -175,7 +178,7 @@ impl Detail {
             Focus::Value if let Some(path) = self.value.path() => {
                 let note = self.links.iter().position(|link| link.value.as_ref() == Some(&path));
                 let described = || {
-                    let subs = self.validated_by?.graph().describing(&path);
+                    let subs = self.validated_by.as_ref()?.graph().describing(&path);
                     // Behind a `$ref` is where the rules are.
                     subs.clone().find(|sub| sub.same.is_empty()).or(subs.last()).map(|sub| sub.pointer.clone())
                 };
@@ -194,8 +197,8 @@ fn value_pane(row: RowView) -> Pane {
     let validated_part = verdict.validated_part(&text);
     match Document::parse(validated_part) {
         _ if row.status().is_notice() => Pane::of_message(""),
-        _ if row.has(Flags::ARRIVING) => Pane::of_message("The arguments are still arriving."),
-        Ok(document) if !row.has(Flags::FREE_TEXT) => {
+        _ if row.content() == Content::Arriving => Pane::of_message("The arguments are still arriving."),
+        Ok(document) if row.content() != Content::FreeText => {
             let marks = verdict.failures.iter().map(|failure| (&*failure.path, failure.is_missing_key()));
             Pane::new(Body::Tree(Box::new(Tree::new(document, false, marks))))
         }
@@ -217,7 +220,6 @@ fn notes_on(row: RowView) -> Notes {
     match row.status() {
         Status::Damaged => notes.say("■", StyleRole::Warning, "This record was skipped: ", &row.text()),
         Status::Error => notes.say("■", StyleRole::Warning, "", &host::excerpt(&row.text())),
-        Status::Aside => notes.say("…", StyleRole::Dim, "Not an answer: ", "its turn is a subagent's."),
         Status::Pass => notes.say("✓", StyleRole::Pass, "None. ", "It passes the gate."),
         Status::Fail | Status::Breach => {}
         _ => notes.say("?", StyleRole::Unchecked, "Not checked: ", &row.why_unchecked().unwrap_or_default()),
@@ -242,7 +244,7 @@ fn notes_on(row: RowView) -> Notes {
     others.clone().take(NOTED).for_each(|(failure, _)| notes.failure(failure, 0));
     notes.more(others.count(), "failures");
 
-    if row.check().is_some() && !row.is_card() {
+    if row.tool().is_some() {
         let (glyph, role) =
             if row.status() == Status::Breach { ("▲", StyleRole::Fail) } else { ("↳", StyleRole::Accent) };
         let is_waiting = row.outcome().is_none() && !row.turn_has_ended();

@@ -28,7 +28,7 @@ pub enum Effect {
 pub struct Edit {
     pub name: String,
     pub is_card: bool,
-    pub schema: &'static Schema,
+    pub schema: std::sync::Arc<Schema>,
 }
 
 fn mask_note(item: &CopyItem) -> &'static str {

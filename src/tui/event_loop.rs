@@ -115,17 +115,19 @@ impl EventLoop {
     /// An empty log is waited for, and so is a folder or an open pipe. A file that holds something else is an error.
     fn refuse_if_unknown(&self) -> Result<()> {
         let store = self.live.store.read();
-        let is_other = |source: &crate::session::Source| {
-            let has_content = source.tally.unknown + source.tally.text_lines > 0 || source.damaged > 0;
+        let is_other = |source: &crate::store::Source| {
+            let has_content = source.counts.unknown + source.counts.text_lines > 0
+                || source.damaged > 0
+                || source.counts.hint.is_some();
             has_content && !source.in_folder && (source.path.is_some() || !self.app.feed.is_open)
         };
-        let is_none_known = store.sources.iter().all(|source| source.tally.known == 0);
+        let is_none_known = store.sources.iter().all(|source| source.counts.known == 0);
         if is_none_known && store.sources.iter().any(is_other) { engine::check_known(&store) } else { Ok(()) }
     }
 
     fn take_changes(&mut self) -> Result<()> {
         self.is_change_pending.store(false, Ordering::SeqCst);
-        let touched = self.live.store.read().take_touched();
+        let touched = self.live.store.read().table().take_touched();
         self.app.feed.loading = self.app.feed.loading.map(|_| self.live.progress.ratio());
         self.update(Message::Changed(touched))
     }

@@ -9,7 +9,7 @@ use crate::engine::Shared;
 use crate::review::catalogue::{Catalogue, Declared};
 use crate::review::drift::{By, Drift, DriftBuilder};
 use crate::review::filter::Filter;
-use crate::session::RowView;
+use crate::store::RowView;
 
 /// A kind of job. One of each runs at a time, and a newer one replaces it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -86,7 +86,7 @@ impl Runner<'_> {
                 };
                 let mut found = (range.start, Vec::new());
                 let add = |(_, rows): &mut (usize, Vec<u32>), row: RowView| {
-                    rows.extend(matcher.matches(row).then_some(row.index as u32))
+                    rows.extend(matcher.matches(row).then_some(row.index() as u32))
                 };
                 self.scan(range.clone(), &mut found, add, |found, done| Some(take(found, range.start + done)))?;
                 take(&mut found, range.end)

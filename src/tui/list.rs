@@ -3,7 +3,9 @@
 use std::ops::Range;
 
 use super::pane::Cursor;
-use crate::session::{Flags, RowView, Status, Store};
+use crate::formats::event::Content;
+use crate::ids::Id;
+use crate::store::{RowView, Status, Store};
 
 #[derive(Debug, Default)]
 pub struct List {
@@ -11,6 +13,8 @@ pub struct List {
     matching: Option<Vec<u32>>,
     /// How many of the store's rows are listed. It stands still while following is paused.
     pub known: usize,
+    /// The rows among those that were withdrawn, which are not listed. In order.
+    hidden: Vec<usize>,
     /// The row that was chosen. It is remembered while a filter hides it.
     chosen: usize,
     pub cursor: Cursor,
@@ -24,11 +28,16 @@ impl List {
     }
 
     pub fn length(&self) -> usize {
-        self.matching.as_ref().map_or(self.known, Vec::len)
+        self.matching.as_ref().map_or(self.known - self.hidden.len(), Vec::len)
     }
 
     pub fn row_at(&self, position: usize) -> usize {
-        self.matching.as_ref().map_or(position, |rows| rows[position] as usize)
+        if let Some(rows) = &self.matching {
+            return rows[position] as usize;
+        }
+        // The n-th hidden row has `row - n` listed rows before it, which makes this a binary search.
+        let comes_before = |row: &usize| row - self.hidden.element_offset(row).unwrap_or(0) <= position;
+        position + self.hidden.partition_point(comes_before)
     }
 
     pub fn current(&self) -> Option<usize> {
@@ -40,7 +49,10 @@ impl List {
     }
 
     fn position_of(&self, row: usize) -> usize {
-        let position = self.matching.as_ref().map_or(row, |rows| rows.partition_point(|known| (*known as usize) < row));
+        let position = self.matching.as_ref().map_or_else(
+            || row - self.hidden.partition_point(|hidden| *hidden < row),
+            |rows| rows.partition_point(|known| (*known as usize) < row),
+        );
         position.min(self.length().saturating_sub(1))
     }
 
@@ -77,8 +89,14 @@ impl List {
         }
     }
 
-    pub fn grow(&mut self, known: usize, follows: bool) {
-        self.change(follows && self.matching.is_none() && known > self.known, |list| list.known = known);
+    /// Lists the store's rows as they are now.
+    pub fn catch_up(&mut self, store: &Store, follows: bool) {
+        self.change(follows && self.matching.is_none() && store.len() > self.known, |list| {
+            list.known = store.len();
+            if list.hidden.len() != store.table().withdrawn().len() {
+                list.hidden = store.table().withdrawn().iter().map(|row| row.index()).collect();
+            }
+        });
     }
 
     /// Replaces the matches among the rows in `range`.
@@ -97,14 +115,14 @@ impl List {
     /// With none, a log that is loaded opens at its end, where new rows come.
     pub fn open_on_first_failure(&mut self, store: &Store, is_loaded: bool) {
         let Some(from) = self.opening else { return };
-        let is_undecided = |row: RowView| row.status() == Status::Arriving && !row.has(Flags::ARRIVING);
-        let start = self.matching.as_ref().map_or(from, |_| self.position_of(from));
+        let is_undecided = |row: RowView| row.status() == Status::Arriving && row.content() != Content::Arriving;
+        let start = self.position_of(from);
         let mut rows = (start..self.length()).map(|position| store.row(self.row_at(position)));
         match rows.find(|row| row.status().is_failed() || is_undecided(*row)) {
-            Some(row) if is_undecided(row) => self.opening = Some(row.index),
+            Some(row) if is_undecided(row) => self.opening = Some(row.index()),
             Some(row) => {
                 self.opening = None;
-                self.choose(row.index);
+                self.choose(row.index());
             }
             None if is_loaded && self.length() > 0 => self.choose(self.row_at(self.length() - 1)),
             None => {}

@@ -37,7 +37,7 @@ pub const DEMO: (&str, &[u8]) = ("shop.jsonl", include_bytes!("../../samples/sho
 pub struct Settings {
     /// With none, the demo opens.
     pub logs: Vec<PathBuf>,
-    pub given: Arc<SchemaOverrides>,
+    pub overrides: Arc<SchemaOverrides>,
     pub theme: Theme,
     pub filter: String,
 }
@@ -52,7 +52,7 @@ enum Wake {
 }
 
 /// Runs the inspector, and returns its exit status.
-pub fn run(Settings { logs, given, theme, filter }: Settings) -> Result<u8> {
+pub fn run(Settings { logs, overrides, theme, filter }: Settings) -> Result<u8> {
     if !io::stdout().is_terminal() {
         let named = logs.iter().map(|log| log.display().to_string()).collect::<Vec<_>>().join(" ");
         bail!(
@@ -73,8 +73,8 @@ pub fn run(Settings { logs, given, theme, filter }: Settings) -> Result<u8> {
         }
     };
     let live = match logs.is_empty() {
-        true => Live::watch_schemas(engine::load_text(&[DEMO], given, Tuning::default()), Arc::new(signal))?,
-        false => Live::follow(&logs, given, signal)?,
+        true => Live::watch_schemas(engine::load_text(&[DEMO], overrides, Tuning::default()), Arc::new(signal))?,
+        false => Live::follow(&logs, overrides, signal)?,
     };
     if theme.is_chosen {
         crossterm::style::force_color_output(true);

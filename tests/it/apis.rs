@@ -38,7 +38,7 @@ fn a_log_gives_the_same_rows_however_it_was_saved() {
     for name in SAMPLES.map(|(api, ..)| format!("apis/{api}")).into_iter().chain(["shop".into()]) {
         let log = read(&format!("samples/{name}.jsonl"));
         let each = |change: &dyn Fn(&str) -> String| log.lines().map(change).collect::<String>().into_bytes();
-        let zstd = |part: &[u8]| ruzstd::encoding::compress_to_vec(part, ruzstd::encoding::CompressionLevel::Fastest);
+        let zstd = |part: &[u8]| zstd::encode_all(part, 1).unwrap();
         let (first, second) = log.as_bytes().split_at(log.len() / 2);
         let variants = [
             format!("\u{feff}A title\r\n{}", log.replace('\n', "\r\n")).into_bytes(),
@@ -156,8 +156,8 @@ fn completion(id: &str, calls: &[(&str, Value)]) -> Value {
 #[test]
 fn a_call_is_new_once_for_each_response_and_parallel_calls_are_no_retries() {
     let same = [("call_0", bad())];
-    let log =
-        [opening(), completion("a", &same), completion("a", &same), completion("b", &same), completion("c", &same)];
+    let [a, b, c] = ["a", "b", "c"].map(|id| completion(id, &same));
+    let log = [tool(), a.clone(), a, b, c];
     assert_eq!(rows(&log), ["FAIL ship bad-value", "FAIL ship bad-value", "FAIL ship bad-value retry-loop"]);
     assert_eq!(
         rows(&[opening(), completion("a", &[("1", bad()), ("2", bad()), ("3", bad())])]),
@@ -200,6 +200,7 @@ fn an_empty_answer_fails_only_where_a_card_is_due() {
 #[test]
 fn a_history_alone_proves_no_breach() {
     let history = request(json!([
+        {"role": "user", "content": "x"},
         {"role": "assistant", "content": [{"type": "tool_use", "id": "a", "name": "ship", "input": bad()}]},
         {"role": "user", "content": [{"type": "tool_result", "tool_use_id": "a", "content": "done"}]},
     ]));

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use driftgate::gate::causes;
 use driftgate::review::filter;
 use driftgate::schema::lint;
-use driftgate::session::findings;
+use driftgate::store::findings;
 use driftgate::tui::{keymap, theme};
 use ratatui::buffer::{Buffer, Cell};
 use ratatui::style::{Color, Modifier};

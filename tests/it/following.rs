@@ -3,10 +3,11 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use driftgate::engine::Shared;
-use driftgate::engine::live::FileReader;
-use driftgate::session::{Retention, Store};
+use driftgate::engine::{FileReader, Pipeline, Shared, Tuning};
+use driftgate::formats::Keep;
 use driftgate::source::follow::Follower;
+use driftgate::source::watch::Changes;
+use driftgate::store::{Retention, Store};
 use serde_json::json;
 
 use crate::support::*;
@@ -19,8 +20,15 @@ pub struct Following {
 impl Following {
     pub fn start(path: PathBuf) -> Self {
         let store: Shared = Arc::new(Store::new(given(), Retention { context: true, memory: 0 }).into());
+        let pipeline = Pipeline::new(
+            store.clone(),
+            Arc::default(),
+            Keep { places: true, records: false },
+            Tuning::default(),
+            || {},
+        );
         let mut following = Self {
-            follower: Follower::new(vec![path], FileReader::new(store.clone(), Arc::default(), Arc::new(|_| {}))),
+            follower: Follower::new(vec![path], FileReader { pipeline, progress: Arc::default() }, true),
             store,
         };
         following.look();
@@ -29,7 +37,16 @@ impl Following {
 
     /// Catches up, and returns each row's call ID, or its status if it has none.
     pub fn look(&mut self) -> String {
-        self.follower.catch_up();
+        self.look_at(Changes::everything())
+    }
+
+    /// Catches up as the watcher asks it to after a file was renamed to `path`.
+    fn look_after_rename(&mut self, path: PathBuf) -> String {
+        self.look_at(Changes { renamed_to: [path].into_iter().collect(), ..Changes::everything() })
+    }
+
+    fn look_at(&mut self, changes: Changes) -> String {
+        self.follower.look(&changes, |_| {});
         let store = self.store.read();
         store.rows().map(|row| row.call_id().unwrap_or(row.status().word().into())).collect::<Vec<_>>().join(" ")
     }
@@ -104,7 +121,7 @@ fn a_copy_is_found_though_its_original_was_never_seen_with_anything_in_it() {
     let (folder, mut following) = started();
     folder.write("log", "");
     following.look();
-    folder.write("log.1", calls(3..=4)).write("log", calls(5..=5)).write("log.2", calls(5..=5));
+    folder.write("log.2", calls(3..=4)).write("log", calls(5..=5)).write("log.1", calls(5..=5));
     assert_eq!(following.look(), "1 2 3 4 5");
     folder.append("log", calls(6..=6));
     assert_eq!(following.look(), "1 2 3 4 5 6");
@@ -139,12 +156,28 @@ fn deletion_then_a_new_file() {
 }
 
 #[test]
+fn a_client_that_is_run_again_shows_its_calls_even_if_they_are_the_same() {
+    let run = lines(&[session("s"), call(1, bad()), result(1, false)]);
+    for log in [calls(1..=1), run] {
+        let folder = Folder::new();
+        let mut following = Following::start(folder.write("log", &log).path("log"));
+        folder.write("log", "");
+        following.look();
+        folder.append("log", &log);
+        assert_eq!(following.look(), "1 1");
+        std::fs::remove_file(folder.path("log")).unwrap();
+        folder.write("log", &log);
+        assert_eq!(following.look(), "1 1 1");
+    }
+}
+
+#[test]
 fn a_rewrite_doubles_nothing() {
     let (folder, mut following) = started();
     folder.write("log", format!("[{}]", calls(1..=3).trim().replace('\n', ",")));
     assert_eq!(following.look(), "1 2 3");
     folder.write("next", calls(2..=4) + &calls(4..=4)).rename("next", "log");
-    assert_eq!(following.look(), "1 2 3 4 4");
+    assert_eq!(following.look_after_rename(folder.path("log")), "1 2 3 4 4");
 }
 
 #[test]

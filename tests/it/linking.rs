@@ -71,8 +71,8 @@ fn retries_in_a_page_are_counted_in_time_order() {
 #[test]
 fn a_subagents_message_is_no_answer_whenever_the_turn_tells() {
     assert_eq!(rows(&[session("s"), turn("queued", json!("sub")), answer("m", "notes")]), [""; 0]);
-    assert_eq!(rows(&[session("s"), answer("m", "notes"), turn("completed", json!("sub"))]), ["subagent"]);
-    assert_eq!(rows(&[answer("m", "notes"), turn("completed", json!("sub")), session("s")]), ["subagent"]);
+    assert_eq!(rows(&[session("s"), answer("m", "notes"), turn("completed", json!("sub"))]), [""; 0]);
+    assert_eq!(rows(&[answer("m", "notes"), turn("completed", json!("sub")), session("s")]), [""; 0]);
 }
 
 #[test]
@@ -103,9 +103,10 @@ fn data_and_messages_are_never_searched_for_records() {
         tool(),
         with(result(1, true), json!({"output": quoted.to_string()})),
         json!({"role": "user", "content": quoted.to_string()}),
-        json!({"name": "x", "arguments": quoted}),
     ];
     assert_eq!(rows(&log), [""; 0]);
+    // An unknown record that is a call itself is reported, and the call in its arguments is still no row.
+    assert_eq!(rows(&[tool(), json!({"name": "x", "arguments": quoted})]), ["damaged"]);
 }
 
 #[test]

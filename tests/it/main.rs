@@ -3,8 +3,10 @@
 mod apis;
 mod cases;
 mod commands;
+mod conversations;
 mod docs;
 mod following;
+mod independence;
 #[cfg(unix)]
 mod limits;
 mod linking;

@@ -6,15 +6,11 @@ use driftgate::tui::Message;
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
-use proptest::test_runner::RngSeed;
+
 use serde_json::{Value, json};
 
 use crate::following::Following;
 use crate::support::*;
-
-fn seeded(cases: u32) -> ProptestConfig {
-    ProptestConfig { cases, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::default() }
-}
 
 /// A stretch of a sample, each record framed or damaged in its own way.
 fn logs() -> impl Strategy<Value = Vec<u8>> {
@@ -131,7 +127,7 @@ proptest! {
         let store = load(lines(&[session, record]));
         let store = store.read();
         let verdict = store.row(0).verdict();
-        prop_assert!(!verdict.causes.is_empty() && verdict.causes.iter().all(|cause| cause.kind == kind), "{:?}", verdict.causes);
+        prop_assert!(!verdict.causes.is_empty() && verdict.causes.iter().all(|cause| cause.kind.word() == kind), "{:?}", verdict.causes);
         prop_assert_eq!(store.row(0).repair().as_ref().map(|repair| serde_json::from_str::<Value>(repair).unwrap()), Some(valid));
     }
 

@@ -5,11 +5,12 @@ use std::sync::atomic::AtomicU64;
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
 use driftgate::engine::{Shared, Tuning, load_text};
 use driftgate::overrides::SchemaOverrides;
-use driftgate::review::record::Writer;
-use driftgate::session::Store;
+use driftgate::review::record::{Field, RowJson, to_json};
+use driftgate::store::Store;
 use driftgate::tui::effects::Effect;
 use driftgate::tui::jobs::Runner;
 use driftgate::tui::{App, InputStatus, Message, Theme, view};
+use proptest::test_runner::{Config, RngSeed};
 use ratatui::Terminal;
 use ratatui::backend::TestBackend;
 use ratatui::buffer::{Buffer, Cell};
@@ -17,6 +18,10 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_driftgate");
+
+pub fn seeded(cases: u32) -> Config {
+    Config { cases, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() }
+}
 
 pub fn root(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
@@ -79,12 +84,11 @@ pub fn load(log: impl AsRef<[u8]>) -> Shared {
 
 /// Every row as `check --format jsonl` has it, and every notice.
 pub fn report(store: &Store) -> Vec<String> {
-    let line = |row: driftgate::session::RowView| {
-        let mut writer = Writer::default();
+    let line = |row: driftgate::store::RowView| {
         if row.status().is_notice() {
             format!("{} at line {}", row.status().word(), row.line())
         } else {
-            (writer.row(row), writer.text).1
+            to_json(&RowJson(row, Field::reported()))
         }
     };
     store.rows().map(line).collect()
@@ -93,7 +97,7 @@ pub fn report(store: &Store) -> Vec<String> {
 /// Each row in a few words: its status, tool, result, causes and findings.
 pub fn outline(store: &Store) -> Vec<String> {
     let rows = store.rows().map(|row| {
-        let causes = row.verdict().causes.iter().map(|cause| cause.kind);
+        let causes = row.verdict().causes.iter().map(|cause| cause.kind.word());
         let findings = row.findings().map(|finding| finding.code).filter(|code| *code != "breach");
         [row.status().word(), row.name()]
             .into_iter()

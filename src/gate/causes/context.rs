@@ -1,14 +1,16 @@
 //! What a cause may look at, and try, to explain a failure.
 
+use crate::gate::Reason;
 use std::cell::{Cell, OnceCell};
 
 use hashbrown::HashMap;
 use serde_json::Value;
 
 use super::edit::{self, Edit};
+use crate::gate::Target;
 use crate::gate::{Failure, SchemaValidator};
 use crate::json::{Kind, Node, Tape, pointer};
-use crate::schema::{Role, Subschema};
+use crate::schema::Subschema;
 
 /// How many bytes one value's trial repairs may validate in all. Past it, causes go by the schema's text
 /// alone, and only the whole repair is validated.
@@ -57,7 +59,7 @@ impl<'a> DiagnosisContext<'a> {
     }
 
     pub fn is_call(&self) -> bool {
-        self.budget.validator.role != Role::Card
+        self.budget.validator.target == Target::Arguments
     }
 
     fn starting_at<'s>(&'s self, start: (&'s str, &'s str)) -> impl Iterator<Item = usize> + Clone {
@@ -92,7 +94,7 @@ impl<'a> DiagnosisContext<'a> {
         match own.filter(|own| {
             own.closed
                 && own.properties.is_some()
-                && (failure.is_missing_key() || failure.reason == "additionalProperties")
+                && (failure.is_missing_key() || failure.reason == Reason::AdditionalProperties)
         }) {
             Some(own) => vec![own],
             None => graph.describing(pointer::parent(&failure.path)).collect(),

@@ -9,8 +9,10 @@ mod text;
 mod tool_name;
 mod values;
 
+use crate::gate::CauseKind;
 use hashbrown::HashSet;
 use serde_json::Value;
+use strum::IntoEnumIterator;
 
 pub(super) use text::{objects_in, of_cut_off, of_text, only_object};
 pub(super) use tool_name::of_unknown_tool;
@@ -24,7 +26,7 @@ use edit::Edit;
 
 #[derive(Clone, Debug, Hash)]
 pub struct Cause {
-    pub kind: &'static str,
+    pub kind: CauseKind,
     pub path: String,
     /// One line for an engineer.
     pub message: String,
@@ -47,16 +49,16 @@ struct Diagnosis {
 type Detector = fn(&DiagnosisContext, &Failure) -> Option<Diagnosis>;
 
 /// Each failure goes to the first of these that explains it.
-const VALUE_CAUSES: &[(&str, Detector)] = &[
-    ("wrapper", keys::wrapper),
-    ("wrong-key", keys::wrong_key),
-    ("placeholder", values::placeholder),
-    ("stringified", values::stringified),
-    ("scalar-type", values::scalar_type),
-    ("near-enum", values::near_enum),
-    ("invented-key", keys::invented_key),
-    ("missing-key", keys::missing_key),
-    ("bad-value", values::bad_value),
+const VALUE_CAUSES: &[(CauseKind, Detector)] = &[
+    (CauseKind::Wrapper, keys::wrapper),
+    (CauseKind::WrongKey, keys::wrong_key),
+    (CauseKind::Placeholder, values::placeholder),
+    (CauseKind::Stringified, values::stringified),
+    (CauseKind::ScalarType, values::scalar_type),
+    (CauseKind::NearEnum, values::near_enum),
+    (CauseKind::InventedKey, keys::invented_key),
+    (CauseKind::MissingKey, keys::missing_key),
+    (CauseKind::BadValue, values::bad_value),
 ];
 
 /// One repair can uncover the next, as when a stringified array holds a quoted number.
@@ -65,11 +67,7 @@ const MAX_BRANCHES_TRIED: usize = 8;
 
 /// Every kind of cause.
 pub fn kinds() -> impl Iterator<Item = &'static str> + Clone {
-    VALUE_CAUSES
-        .iter()
-        .map(|(kind, _)| *kind)
-        .chain(text::TEXT_CAUSES.iter().map(|(kind, _)| *kind))
-        .chain([tool_name::KIND])
+    CauseKind::iter().map(CauseKind::word)
 }
 
 /// The verdict on a value that has `failures`.
@@ -157,7 +155,7 @@ fn detect(budget: &RepairBudget, value: &Value, failures: &[Failure]) -> (Vec<Ca
                 also.sort_unstable();
                 also.dedup();
                 also.iter().for_each(|index| context.explained[*index] = true);
-                causes.push(Cause { kind, path, message, advice, explains: also });
+                causes.push(Cause { kind: *kind, path, message, advice, explains: also });
                 edits.extend(edit);
             }
         }
@@ -171,7 +169,7 @@ fn under_union(budget: &RepairBudget, value: &Value, union: &Failure) -> Option<
     let Expected::Branches(branches) = &union.expected else { return None };
     let mut tried: Vec<_> =
         branches.iter().take(MAX_BRANCHES_TRIED).map(|branch| detect(budget, value, &branch.failures)).collect();
-    let dropped = |causes: &[Cause]| causes.iter().filter(|cause| cause.kind == "invented-key").count();
+    let dropped = |causes: &[Cause]| causes.iter().filter(|cause| cause.kind == CauseKind::InventedKey).count();
     let repairable =
         tried.iter().enumerate().filter(|(_, (causes, edits))| !edits.is_empty() && edits.len() == causes.len());
     let gentlest = repairable.min_by_key(|(_, (causes, _))| (dropped(causes), causes.len())).map(|(index, _)| index);

@@ -1,12 +1,14 @@
 //! Causes of text that is not one JSON value.
 
+use crate::gate::CauseKind;
+use crate::gate::Reason;
 use std::ops::Range;
 
 use super::relaxed::relax;
 use super::{Cause, diagnose_repaired};
+use crate::gate::Target;
 use crate::gate::{Failure, Instance, SchemaValidator, Verdict};
 use crate::json::{Document, SyntaxError, SyntaxErrorKind, Tape};
-use crate::schema::Role;
 use crate::text::clip;
 
 /// What was done to the text, and the JSON that it was meant to be if that is certain.
@@ -17,18 +19,20 @@ pub(super) struct TextDiagnosis {
 
 type Detector = fn(Instance, SyntaxError) -> Option<TextDiagnosis>;
 
-pub(super) const TEXT_CAUSES: &[(&str, Detector)] = &[
-    ("empty", empty),
-    ("concatenated", concatenated),
-    ("truncated", truncated),
-    ("almost-json", almost_json),
-    ("prose", prose),
+pub(super) const TEXT_CAUSES: &[(CauseKind, Detector)] = &[
+    (CauseKind::Empty, empty),
+    (CauseKind::Concatenated, concatenated),
+    (CauseKind::Truncated, truncated),
+    (CauseKind::AlmostJson, almost_json),
+    (CauseKind::Prose, prose),
 ];
 
-fn cause(kind: &'static str, message: String) -> Cause {
+fn cause(kind: CauseKind, message: String) -> Cause {
     let advice = match kind {
-        "truncated" => "Send the whole JSON object again, with shorter values if it is long.",
-        "almost-json" => "Send strict JSON: keys and strings in double quotes; true, false and null in lower case.",
+        CauseKind::Truncated => "Send the whole JSON object again, with shorter values if it is long.",
+        CauseKind::AlmostJson => {
+            "Send strict JSON: keys and strings in double quotes; true, false and null in lower case."
+        }
         _ => "Send exactly one JSON object, with nothing before or after it.",
     };
     Cause { kind, path: String::new(), message, advice: advice.into(), explains: vec![0] }
@@ -49,8 +53,8 @@ pub(in crate::gate) fn of_text(instance: Instance, fault: SyntaxError, validator
 
 pub(in crate::gate) fn of_cut_off() -> Verdict {
     let message = "the token limit cut it off, and the log holds only the part that parsed";
-    let failure = Failure::new(String::new(), "json", message.into(), "must be complete".into());
-    Verdict { causes: vec![cause("truncated", message.into())], ..Verdict::failed(vec![failure]) }
+    let failure = Failure::new(String::new(), Reason::Json, message.into(), "must be complete".into());
+    Verdict { causes: vec![cause(CauseKind::Truncated, message.into())], ..Verdict::failed(vec![failure]) }
 }
 
 fn empty(instance: Instance, _: SyntaxError) -> Option<TextDiagnosis> {
@@ -85,8 +89,8 @@ fn truncated(instance: Instance, fault: SyntaxError) -> Option<TextDiagnosis> {
     let second =
         instance.text.get(fault.at..).filter(|_| fault.kind == SyntaxErrorKind::Expected("the end of the text"));
     let fault = second.and_then(ends_early).or_else(relaxed).unwrap_or(fault);
-    let is_cut =
-        instance.cut_off || (fault.is_incomplete() && (instance.role != Role::Card || text.starts_with(['{', '['])));
+    let is_cut = instance.cut_off
+        || (fault.is_incomplete() && (instance.target == Target::Arguments || text.starts_with(['{', '['])));
     let place = match fault.kind {
         _ if text.is_empty() => "before it begins",
         SyntaxErrorKind::EndsInString => "inside a string",
@@ -106,13 +110,13 @@ fn almost_json(instance: Instance, fault: SyntaxError) -> Option<TextDiagnosis> 
         {
             (whole.into(), "a stray bracket or mark after its end")
         }
-        None if instance.role != Role::Card
+        None if instance.target == Target::Arguments
             && let Some(object) = only_object(instance.text) =>
         {
             (instance.text[object].into(), "a fence or other text around it")
         }
         None if instance.text.trim_start().starts_with('{')
-            && (instance.role != Role::Card || objects_in(instance.text).1) =>
+            && (instance.target == Target::Arguments || objects_in(instance.text).1) =>
         {
             return Some(TextDiagnosis {
                 message: format!("the text is almost JSON: {} at `{}`", fault.kind, clip(rest, 16)),
@@ -128,7 +132,7 @@ fn prose(instance: Instance, _: SyntaxError) -> Option<TextDiagnosis> {
     let (objects, has_broken) = objects_in(instance.text);
     let place = if instance.text.contains("```") { "a code fence" } else { "a sentence" };
     let (message, meant) = match &objects[..] {
-        _ if instance.role != Role::Card => return None,
+        _ if instance.target == Target::Arguments => return None,
         _ if has_broken => (format!("the card is inside {place}, and is not whole JSON"), None),
         [] => ("the answer is prose, with no card in it".into(), None),
         [only] => (format!("the card is inside {place}"), Some(instance.text[only.clone()].into())),

@@ -2,9 +2,9 @@
 
 use super::{Kind, Overlay};
 use crate::json::mask::{Reach, masked};
-use crate::review::record::Writer;
+use crate::review::record::{Field, RowJson, to_json};
 use crate::review::retry::{error_text, tool_result};
-use crate::session::RowView;
+use crate::store::RowView;
 use crate::text::clip;
 use crate::tui::pane::Pane;
 use crate::tui::styled::Styled;
@@ -18,12 +18,11 @@ pub struct CopyItem {
 
 /// `path` is that of the value under the cursor.
 pub fn menu(row: RowView, path: Option<String>, saves: bool) -> Overlay {
-    let mut record = Writer::default();
-    record.some_of(row, &["call_id", "check", "schema", "execute", "pass", "fail"]);
+    let fields = [Field::CallId, Field::Check, Field::Schema, Field::Execute, Field::Pass, Field::Fail];
     let items = [
         (if row.is_card() { "card" } else { "arguments" }, Some(row.text().into_owned())),
         ("path", path.filter(|path| !path.is_empty())),
-        ("gate record", Some(record.text)),
+        ("gate record", Some(to_json(&RowJson(row, fields.into_iter())))),
         ("tool_result", tool_result(row).map(|result| result.to_string())),
         ("error text", error_text(row)),
         ("repair", row.repair().map(String::from)),

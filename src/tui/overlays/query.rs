@@ -1,9 +1,10 @@
 //! The results of a JSONPath.
 
 use super::{Content, Extras};
+use crate::json::Tape;
 use crate::json::query::Query;
-use crate::review::record::Writer;
-use crate::session::RowView;
+use crate::review::record;
+use crate::store::RowView;
 use crate::text::{clip, counted, grouped};
 use crate::tui::jobs::{Product, Runner};
 use crate::tui::pane::Pane;
@@ -16,7 +17,7 @@ const LISTED: usize = 2000;
 
 #[derive(Default)]
 struct Results {
-    writer: Writer,
+    tape: Tape,
     lines: Vec<Styled>,
     rows: Vec<usize>,
     matches: usize,
@@ -28,7 +29,7 @@ impl Results {
         let matches = if row.status().is_notice() {
             Vec::new()
         } else {
-            self.writer.query(row, std::slice::from_ref(query)).concat()
+            record::query(row, std::slice::from_ref(query), &mut self.tape).concat()
         };
         self.matches += matches.len();
         self.matched_rows += usize::from(!matches.is_empty());
@@ -48,7 +49,7 @@ impl Results {
                         .hanging(21),
                 );
             }
-            self.rows.resize(self.lines.len(), row.index);
+            self.rows.resize(self.lines.len(), row.index());
         }
     }
 

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use super::{Content, Extras};
 use crate::engine::Shared;
 use crate::json::mask::{Reach, masked};
-use crate::session::{RecordRef, RowView, Status};
 use crate::source::read_again;
+use crate::store::{RecordPlace, RecordRef, RowView, Status};
 use crate::text::hash;
 use crate::tui::pane::Pane;
 use crate::tui::styled::{Styled, document_lines};
@@ -45,7 +45,7 @@ pub(super) fn context(index: usize, store: &Shared) -> Content {
     });
     let mut sections = vec![
         ("The user's message".into(), row.prompt().map(String::from).ok_or("The log has none for this row.")),
-        (heading, previous.and_then(output).ok_or("No call before this one in its session has a result.")),
+        (heading, previous.and_then(output).ok_or("No call before this one in its conversation has a result.")),
     ];
     sections.extend(output(row).map(|text| ("This call's own result".into(), Ok(text))));
     drop(store);
@@ -53,25 +53,25 @@ pub(super) fn context(index: usize, store: &Shared) -> Content {
 }
 
 enum RecordLocation {
-    File(PathBuf, RecordRef),
+    File { path: PathBuf, offset: u64, length: u32, hash: u32 },
     Known(Result<String, &'static str>),
 }
 
 pub(super) fn raw(index: usize, store: &Shared) -> Content {
     let store = store.read();
     let row = store.row(index);
-    let result = row
-        .reply()
-        .map(|reply| reply.record)
-        .filter(|record| (record.source, record.offset) != (row.record().source, row.record().offset));
+    let result = row.reply().map(|reply| reply.record).filter(|record| record.place != row.record().place);
     let locate = |(what, record): (&str, RecordRef)| {
-        let source = &store.sources[record.source as usize];
-        let location = match &source.path {
+        let source = &store.sources[record.source];
+        let location = match (record.place.map(|place| store.sources.place(place)), source.path.clone()) {
             _ if row.status() == Status::Damaged => RecordLocation::Known(Err(
                 "A damaged record is not shown, since its credentials cannot be found and masked.",
             )),
-            Some(path) => RecordLocation::File(path.clone(), record),
-            None => RecordLocation::Known(Ok(row.spooled(record).into_owned())),
+            (Some(RecordPlace::InFile { offset, length, hash }), Some(path)) => {
+                RecordLocation::File { path, offset, length, hash }
+            }
+            (Some(RecordPlace::Spooled(text)), _) => RecordLocation::Known(Ok(store.spool.get(text).into_owned())),
+            _ => RecordLocation::Known(Err("This row has no record of its own.")),
         };
         (format!("{what} · {}:{}", source.name, record.line), location)
     };
@@ -84,10 +84,9 @@ pub(super) fn raw(index: usize, store: &Shared) -> Content {
 
     let read = |(heading, location)| match location {
         RecordLocation::Known(text) => (heading, text),
-        RecordLocation::File(path, record) => {
-            let bytes = read_again(&path, record.offset, record.length as usize)
-                .ok()
-                .filter(|bytes| hash(&bytes[..]) as u32 == record.hash);
+        RecordLocation::File { path, offset, length, hash: wanted } => {
+            let bytes =
+                read_again(&path, offset, length as usize).ok().filter(|bytes| hash(&bytes[..]) as u32 == wanted);
             (
                 heading,
                 bytes

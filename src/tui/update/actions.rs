@@ -3,8 +3,7 @@
 use crate::json::pointer;
 use crate::review::drift::By;
 use crate::review::filter::term;
-use crate::schema::Role;
-use crate::session::{Status, Store};
+use crate::store::{Status, Store};
 use crate::tui::app::{App, Focus, PromptKind, View};
 use crate::tui::effects::{Edit, Effect};
 use crate::tui::jobs::Slot;
@@ -31,7 +30,7 @@ impl App {
             Action::NextPane(forward) => self.next_pane(forward),
             Action::Zoom => self.is_zoomed = !self.is_zoomed,
             Action::Fold => self.active_pane().into_iter().for_each(Pane::fold),
-            Action::Open => self.open(),
+            Action::Open => self.open(store),
             Action::Back => self.back(),
             Action::Find => match self.active_pane().map(|pane| pane.cursor.at) {
                 Some(start) => self.ask(PromptKind::Search(start), String::new()),
@@ -39,7 +38,7 @@ impl App {
             },
             Action::Diff => self.open_diff(store),
             Action::Mark => {
-                let row = self.row(store).filter(|row| row.check().is_some()).map(|row| row.index);
+                let row = self.row(store).filter(|row| !row.status().is_notice()).map(|row| row.index());
                 self.marked = row.filter(|_| row != self.marked);
             }
             Action::Query => self.open_query(store),
@@ -56,7 +55,7 @@ impl App {
             Action::Raw => self.open_for_row(store, Kind::Raw, "Raw records", Request::Raw),
             Action::Copy | Action::Save => self.open_copy_menu(store, action == Action::Save),
             Action::Edit => self.edit(store),
-            Action::Flipped if store.flips.flipped() == 0 => {
+            Action::Flipped if store.flips().flipped() == 0 => {
                 self.say(StyleRole::Dim, "No row has flipped. Rows flip when a schema is saved: e edits one")
             }
             Action::Flipped => self.show_calls("flipped:yes"),
@@ -119,13 +118,17 @@ impl App {
         self.search.clear();
     }
 
-    fn open(&mut self) {
+    fn open(&mut self, store: &Store) {
         let group = self.group().map(|group| {
-            [term("tool", &group.check), term("failure", &format!("{}@{}", group.reason, group.path))].join(" ")
+            [
+                tool_terms(store, group.server.as_deref(), &group.check),
+                term("failure", &format!("{}@{}", group.reason, group.path)),
+            ]
+            .join(" ")
         });
         let calls = group
             .map(|terms| format!("{} {terms}", self.filter_text).trim_start().to_owned())
-            .or(self.entry().map(|entry| term("tool", &entry.name)));
+            .or(self.entry().map(|entry| tool_terms(store, entry.owner.server.as_deref(), &entry.owner.name)));
         let string = self.active_pane().and_then(|pane| Some((pane.path()?, pane.tree()?.string(pane.cursor.at)?)));
         match (self.focus, calls, string) {
             (Focus::List, Some(filter), _) => self.show_calls(&filter),
@@ -155,9 +158,18 @@ impl App {
 
     fn edit(&mut self, store: &Store) {
         let of_row = self.row(store).and_then(|row| Some((row.name().to_owned(), row.is_card(), row.schema()?)));
-        match of_row.or(self.entry().map(|entry| (entry.name.clone(), entry.role == Role::Card, entry.schema))) {
+        match of_row.or(self.entry().map(|entry| (entry.owner.name.clone(), entry.owner.is_card, entry.schema.clone())))
+        {
             Some((name, is_card, schema)) => self.effects.push(Effect::Edit(Edit { name, is_card, schema })),
             None => self.say(StyleRole::Warning, "There is no schema to edit. Give one with --schema or --card"),
         }
+    }
+}
+
+/// The filter terms for one tool. The server is named only where another has a tool of the same name.
+fn tool_terms(store: &Store, server: Option<&str>, name: &str) -> String {
+    match store.tools.iter().any(|other| other.name == name && other.server() != server) {
+        true => format!("{} {}", term("tool", name), term("server", server.unwrap_or("none"))),
+        false => term("tool", name),
     }
 }

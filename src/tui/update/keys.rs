@@ -6,7 +6,7 @@ use tui_input::backend::crossterm::EventHandler;
 use tui_input::{Input, InputRequest};
 
 use crate::json::query::ParseError;
-use crate::session::Store;
+use crate::store::Store;
 use crate::tui::app::{App, Focus, Prompt, PromptKind, Target};
 use crate::tui::effects::Effect;
 use crate::tui::keymap::{Action, action_of};

@@ -13,7 +13,7 @@ use super::keymap::{Action, key_for};
 use super::theme::StyleRole;
 use crate::json::query::ParseError;
 use crate::review::filter::Filter;
-use crate::session::{Flips, Store};
+use crate::store::{Flips, Store};
 use crate::text::{counted, grouped, hash};
 
 pub enum Message {
@@ -48,7 +48,7 @@ impl App {
     fn catch_up(&mut self, store: &Store) {
         let is_loaded = self.feed.loading.is_none();
         if !self.feed.is_paused {
-            self.list.grow(store.len(), is_loaded && self.overlay.is_none());
+            self.list.catch_up(store, is_loaded && self.overlay.is_none());
         }
         if !self.filter.is_empty() && self.unfiltered < self.list.known && !self.is_working(Slot::Filter) {
             let range = std::mem::replace(&mut self.unfiltered, self.list.known)..self.list.known;
@@ -73,18 +73,17 @@ impl App {
     }
 
     fn refresh_detail(&mut self, store: &Store) {
-        let schema = |schema: Option<&crate::schema::Schema>| schema.map(|schema| std::ptr::from_ref(schema).addr());
         let is_current = |stamp: u64| self.detail.as_ref().is_some_and(|detail| detail.stamp == stamp);
         let group = self.group().map(|group| (&group.path, group.reason));
         let fresh = match (self.row(store), self.entry()) {
             (Some(row), _) => {
-                let core_stamp = hash((row.stamp(), schema(row.schema()), group));
+                let core_stamp = hash((row.stamp(), group));
                 let stamp = hash((
                     core_stamp,
                     row.outcome(),
                     row.turn_has_ended(),
                     row.findings().count(),
-                    row.check().map(|check| check.has_passed()),
+                    row.tool().map(|tool| tool.has_passed),
                 ));
                 if is_current(stamp) {
                     return;
@@ -102,11 +101,11 @@ impl App {
             }
             (_, Some(entry)) => {
                 let stamp =
-                    hash((schema(Some(entry.schema)), entry.findings.iter().map(|(_, used)| used).collect::<Vec<_>>()));
+                    hash((entry.schema.fingerprint(), entry.findings.iter().map(|(_, used)| used).collect::<Vec<_>>()));
                 if is_current(stamp) {
                     return;
                 }
-                Some(Detail::of_entry(entry, !store.checks.is_empty(), stamp))
+                Some(Detail::of_entry(entry, store.reported_rows() > 0, stamp))
             }
             _ => None,
         };
@@ -146,7 +145,7 @@ impl App {
                     drift
                         .groups
                         .iter()
-                        .position(|new| (&new.check, &new.path, new.reason) == (&old.check, &old.path, old.reason))
+                        .position(|new| (new.label(), &new.path, new.reason) == (old.label(), &old.path, old.reason))
                 });
                 self.drift.cursor.at = same.unwrap_or(0);
                 self.drift.value = Some(drift);

@@ -1,7 +1,7 @@
 //! Opening, filling and closing overlays.
 
 use crate::json::query::{ParseError, Query};
-use crate::session::{RowView, Store};
+use crate::store::{RowView, Store};
 use crate::tui::app::{App, PromptKind, View};
 use crate::tui::effects::Effect;
 use crate::tui::jobs::{Job, Slot};
@@ -82,7 +82,7 @@ impl App {
 
     pub(super) fn open_for_row(&mut self, store: &Store, kind: Kind, title: &str, request: fn(usize) -> Request) {
         if let Some(row) = self.row(store) {
-            self.open_overlay(kind, titled(title, row), request(row.index));
+            self.open_overlay(kind, titled(title, row), request(row.index()));
         }
     }
 
@@ -123,7 +123,7 @@ impl App {
         let query = Query::parse(text)?;
         let rows = match self.overlay.as_ref().map(|overlay| &overlay.kind) {
             Some(Kind::Query { on_all_rows: true }) => self.list.matching().map(<[u32]>::to_vec),
-            _ => Some(self.row(store).map(|row| row.index as u32).into_iter().collect()),
+            _ => Some(self.row(store).map(|row| row.index() as u32).into_iter().collect()),
         };
         self.start(Job::Overlay(Request::Query(query, rows)));
         Ok(())
@@ -138,7 +138,7 @@ impl App {
     }
 
     pub(super) fn open_copy_menu(&mut self, store: &Store, saves: bool) {
-        match self.row(store).filter(|row| row.check().is_some()) {
+        match self.row(store).filter(|row| !row.status().is_notice()) {
             Some(row) => {
                 self.overlay = Some(copy::menu(row, self.detail.as_ref().and_then(|detail| detail.value.path()), saves))
             }

@@ -9,8 +9,8 @@ use super::wrap::fit;
 use crate::formats::event::Outcome;
 use crate::json::{Kind, Tape};
 use crate::review::host::excerpt;
-use crate::session::{Flags, RowView, Status, Store};
-use crate::text::{clip, counted};
+use crate::store::{RowView, Status, Store};
+use crate::text::{clip, counted, tool_label};
 use crate::tui::app::{App, Focus, Target};
 use crate::tui::jobs::Slot;
 use crate::tui::styled::Styled;
@@ -41,11 +41,11 @@ pub fn draw(canvas: &mut Canvas, area: Rect, app: &mut App, store: &Store) {
         time: if total >= 130 && (last.time().or(current.time())).is_some() { 8 } else { 0 },
         turn: if total >= 100 && (last.turn_id().or(current.turn_id())).is_some() { 8 } else { 0 },
         tool: store
-            .checks
+            .tools
             .iter()
             .rev()
             .take(500)
-            .map(|check| check.name.width())
+            .map(|tool| tool_label(tool.server(), &tool.name).width())
             .max()
             .unwrap_or(0)
             .clamp(4, (total / 5).clamp(4, 30)),
@@ -55,7 +55,7 @@ pub fn draw(canvas: &mut Canvas, area: Rect, app: &mut App, store: &Store) {
     let item = |position: usize| {
         let row = store.row(app.list.row_at(position));
         table_row(
-            line(row, columns, app.marked == Some(row.index)),
+            line(row, columns, app.marked == Some(row.index())),
             inside.width,
             position == app.list.cursor.at,
             has_focus,
@@ -91,12 +91,12 @@ fn line(row: RowView, columns: Columns, is_marked: bool) -> Styled {
     if !row.status().is_notice() {
         styled = styled.then(
             if row.is_card() { StyleRole::Literal } else { StyleRole::Key },
-            fit(row.name(), columns.tool) + "  ",
+            fit(&row.label(), columns.tool) + "  ",
         );
     }
 
     let mut tags: Vec<&str> = row.findings().map(|finding| finding.code).filter(|code| *code != "breach").collect();
-    tags.splice(0..0, row.has(Flags::FLIPPED).then_some("flipped"));
+    tags.splice(0..0, row.has_flipped().then_some("flipped"));
     let tag = match tags.first() {
         Some(code) if columns.total >= 100 => format!(" ◆ {code}{}", if tags.len() > 1 { " +" } else { "" }),
         Some(&"flipped") => " flipped".into(),
@@ -145,9 +145,9 @@ fn result(row: RowView) -> (StyleRole, &'static str) {
 
 fn emptiness(app: &App, store: &Store) -> Vec<Styled> {
     let say = |role, text: &str| Styled::of(role, text);
-    let known: u64 = store.sources.iter().map(|source| source.tally.known).sum();
+    let known: u64 = store.sources.iter().map(|source| source.counts.known).sum();
     let names = app.feed.names.join(", ");
-    let heading = match &store.sources[..] {
+    let heading = match () {
         _ if app.is_working(Slot::Filter) || (app.feed.loading.is_some() && app.filter.is_empty()) => {
             return Vec::new();
         }
@@ -168,7 +168,7 @@ fn emptiness(app: &App, store: &Store) -> Vec<Styled> {
             ];
         }
         _ if !app.feed.is_open => format!("{names} ended, and was empty."),
-        _ if store.sources.iter().any(|source| source.tally.unknown + source.tally.text_lines > 0) => {
+        _ if store.sources.iter().any(|source| source.counts.unknown + source.counts.text_lines > 0) => {
             format!("Waiting for {names}, which has no known record yet.")
         }
         _ => format!("Waiting for {names}, which is empty or does not exist yet."),

@@ -41,13 +41,13 @@ fn columns(drift: &Drift) -> Vec<Column> {
         column("rate", StyleRole::Text, true, if drift.keys.is_empty() { 0 } else { 90 }, |group| {
             percent(group.count, group.rows)
         }),
-        column("tool", StyleRole::Key, false, 0, |group| group.check.clone()),
+        column("tool", StyleRole::Key, false, 0, |group| group.label()),
         column("path", StyleRole::Text, false, 0, |group| pointer::shown(&group.path).into()),
         column("reason", StyleRole::Literal, false, if drift.keys.is_empty() { 2 } else { 70 }, |group| {
-            group.reason.into()
+            group.reason.to_string()
         }),
         column("cause", StyleRole::Warning, false, if drift.keys.is_empty() { 1 } else { 80 }, |group| {
-            group.causes.first().map_or("", |(kind, ..)| kind).into()
+            group.cause().unwrap_or_default().into()
         }),
     ];
     if drift.keys.is_empty() {

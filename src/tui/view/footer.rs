@@ -7,7 +7,7 @@ use unicode_width::UnicodeWidthStr;
 use super::canvas::Canvas;
 use super::header::gauge;
 use super::wrap::wrap;
-use crate::session::Store;
+use crate::store::Store;
 use crate::tui::app::{App, Focus, Prompt, PromptKind, View};
 use crate::tui::keymap::{Action, key_for};
 use crate::tui::overlays::Kind;
@@ -17,7 +17,7 @@ use crate::tui::theme::StyleRole;
 /// Messages get rows of their own, so that they are never cut short.
 pub fn alerts(app: &App, store: &Store, width: u16, canvas: &Canvas) -> Vec<Line<'static>> {
     let mut alerts = Vec::new();
-    alerts.extend(store.spool_trouble().map(|why| Styled::of(StyleRole::Warning, format!(" {why}"))));
+    alerts.extend(store.spool.write_error().map(|why| Styled::of(StyleRole::Warning, format!(" {why}"))));
     alerts.extend(
         app.schema_error
             .iter()
@@ -128,7 +128,7 @@ fn hints(app: &App, store: &Store) -> Vec<(Action, &'static str)> {
             (Show(View::Calls), "calls"),
         ],
     };
-    if app.overlay.is_none() && store.flips.flipped() > 0 && !app.filter_text.contains("flipped") {
+    if app.overlay.is_none() && store.flips().flipped() > 0 && !app.filter_text.contains("flipped") {
         hints.insert(0, (Flipped, "flipped rows"));
     }
     if app.overlay.is_none() && app.focus == Focus::List && !app.filter.is_empty() {

@@ -4,7 +4,7 @@ use ratatui::layout::Rect;
 
 use super::canvas::Canvas;
 use super::status_look;
-use crate::session::{Status, Store};
+use crate::store::{Status, Store};
 use crate::text::grouped;
 use crate::tui::app::{App, Target, View};
 use crate::tui::keymap::{Action, key_for};
@@ -59,7 +59,7 @@ pub fn gauge(ratio: f64) -> Styled {
 }
 
 fn state(app: &App, store: &Store) -> Styled {
-    let (start, flips) = (Styled::of(StyleRole::Dim, " · "), store.flips);
+    let (start, flips) = (Styled::of(StyleRole::Dim, " · "), store.flips());
     match app.feed.loading {
         Some(ratio) => start.then(StyleRole::Dim, "loading ").join(gauge(ratio)),
         None if flips.pending > 0 => {

@@ -17,7 +17,7 @@ use ratatui::layout::{Layout, Rect, Spacing};
 use super::app::{App, Focus, View};
 use super::styled::Styled;
 use super::theme::StyleRole;
-use crate::session::{Status, Store};
+use crate::store::{Status, Store};
 use canvas::Canvas;
 
 /// From this width the three panes stand side by side.
@@ -40,7 +40,7 @@ fn status_look(status: Status) -> (&'static str, StyleRole) {
         Status::Breach => ("▲", StyleRole::Breach),
         Status::Unchecked => ("?", StyleRole::Unchecked),
         Status::Answer => ("?", StyleRole::Dim),
-        Status::Arriving | Status::Aside => ("…", StyleRole::Dim),
+        Status::Arriving | Status::Withdrawn => ("…", StyleRole::Dim),
         Status::Damaged | Status::Error => ("■", StyleRole::Warning),
     }
 }

@@ -5,7 +5,7 @@ use ratatui::text::{Line, Span};
 
 use super::canvas::{Canvas, Item, selection};
 use super::wrap::wrap;
-use crate::session::{Flags, RowView, Store};
+use crate::store::{RowView, SeenIn, Store};
 use crate::text::{clip, grouped};
 use crate::tui::app::{App, Focus, Target, View};
 use crate::tui::pane::Pane;
@@ -33,12 +33,12 @@ pub fn title(focus: Focus, app: &App, store: &Store) -> (String, String) {
 pub fn provenance(row: RowView) -> Styled {
     let name = &row.source().name;
     let short = name.char_indices().rev().nth(32).map_or(name.clone(), |(at, _)| format!("…{}", &name[at..]));
-    let seen = match row.seen().filter(|_| row.role() == Some(crate::schema::Role::Function)) {
+    let seen = match row.seen().filter(|_| row.tool_kind() == Some(crate::schema::ToolKind::Function)) {
         Some("history") => Some("seen only in history".into()),
         Some(list) => Some(format!("seen in {list}")),
-        None => row.has(Flags::REPLAYED).then(|| "seen only in a request's history".into()),
+        None => (row.seen_in() == SeenIn::History).then(|| "seen only in a request's history".into()),
     };
-    let server = row.check().filter(|check| !check.qualifier.is_empty()).map(|check| format!("on {}", check.qualifier));
+    let server = row.server().map(|server| format!("on {server}"));
     let ids = [row.call_id(), row.turn_id(), row.session_id()].map(|id| id.map(|id| clip(&id, 64).into_owned()));
     let facts = [seen, server, row.model().map(String::from), row.time().map(|time| time.to_string())]
         .into_iter()

@@ -2,34 +2,38 @@
 
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
-use unicode_width::UnicodeWidthChar;
+use unicode_segmentation::UnicodeSegmentation;
+use unicode_truncate::UnicodeTruncateStr;
+use unicode_width::UnicodeWidthStr;
 
-use crate::text::{is_hidden, visible};
+use crate::text::visible;
 use crate::tui::styled::Styled;
 use crate::tui::theme::{StyleRole, Theme};
 
 #[derive(Clone, Copy)]
 struct Cell {
     character: char,
+    /// The first character of a grapheme has all of its width, and the others have none.
+    width: usize,
     role: StyleRole,
     has_caret: bool,
 }
 
 impl Cell {
     fn width(&self) -> usize {
-        self.character.width().unwrap_or(1)
+        self.width
     }
 }
 
 fn cells(styled: &Styled, limit: usize, needle: &str) -> Vec<Cell> {
     let mut cells = Vec::new();
     for (part, (role, text)) in styled.parts.iter().enumerate() {
-        let cell = |character| Cell { character, role: *role, has_caret: styled.caret == Some(part) };
-        for character in text.chars().take(limit.saturating_sub(cells.len())) {
-            match is_hidden(character) {
-                true => cells.extend(visible(character.encode_utf8(&mut [0; 4])).chars().map(cell)),
-                false => cells.push(cell(character)),
-            }
+        let room = limit.saturating_sub(cells.len());
+        for grapheme in visible(&text[..text.floor_char_boundary(4 * room)]).graphemes(true).take(room) {
+            let widths = [grapheme.width()].into_iter().chain(std::iter::repeat(0));
+            let cell =
+                |(character, width)| Cell { character, width, role: *role, has_caret: styled.caret == Some(part) };
+            cells.extend(grapheme.chars().zip(widths).map(cell));
         }
     }
     let length = needle.chars().count();
@@ -97,18 +101,8 @@ fn style(theme: &Theme, role: StyleRole) -> Style {
 
 /// `text` in exactly `width` columns.
 pub fn fit(text: &str, width: usize) -> String {
-    let (mut fitted, mut used) = (String::new(), 0);
-    let shown = visible(&text[..text.floor_char_boundary(8 * width + 8)]);
-    let is_whole = shown.chars().map(|character| character.width().unwrap_or(1)).sum::<usize>() <= width;
-    for character in shown.chars() {
-        let next = used + character.width().unwrap_or(1);
-        if next + usize::from(!is_whole) > width {
-            fitted.extend((width > used).then_some('…'));
-            used += 1;
-            break;
-        }
-        fitted.push(character);
-        used = next;
-    }
-    fitted + &" ".repeat(width.saturating_sub(used))
+    let shown = visible(&text[..text.floor_char_boundary(32 * width + 8)]);
+    let ellipsis = if shown.width() > width && width > 0 { "…" } else { "" };
+    let (kept, used) = shown.unicode_truncate(width - ellipsis.width());
+    format!("{kept}{ellipsis}{}", " ".repeat(width - used - ellipsis.width()))
 }

@@ -1,0 +1,95 @@
+//! One file for each API. Each says which records are its own, and decodes those into events.
+
+mod agents;
+mod anthropic;
+mod chat;
+mod claude_code;
+mod codex;
+mod host;
+mod items;
+mod mcp;
+mod messages;
+mod responses;
+
+use std::borrow::Cow;
+
+use super::EventWriter;
+use super::event::Api;
+use crate::json::Node;
+
+/// An object that may be a record, with the two fields that most are known by.
+struct Record<'a> {
+    node: Node<'a>,
+    /// Its `type`.
+    kind: Cow<'a, str>,
+    object: Cow<'a, str>,
+}
+
+/// What is left to do with a record after its API has decoded it.
+pub(super) enum Rest {
+    Nothing,
+    /// An application may have put other records in it, under any key but these.
+    SearchAllBut(&'static [&'static str]),
+}
+
+struct Format {
+    /// Looks at a record and changes nothing. No two formats may recognize the same record, which a test checks.
+    recognizes: fn(&Record) -> bool,
+    decode: fn(&mut EventWriter, &Record) -> Rest,
+}
+
+const FORMATS: &[Format] = &[
+    agents::FORMAT,
+    responses::FORMAT,
+    anthropic::FORMAT,
+    chat::FORMAT,
+    claude_code::FORMAT,
+    codex::FORMAT,
+    mcp::FORMAT,
+    messages::FORMAT,
+    host::FORMAT,
+];
+
+const AGENTS: Api = Api { id: 1, has_pending_list: true };
+const RESPONSES: Api = Api { id: 2, has_pending_list: false };
+/// Chat Completions and Anthropic Messages, whose requests cannot be told apart for certain.
+const MESSAGES: Api = Api { id: 3, has_pending_list: false };
+const MCP: Api = Api { id: 4, has_pending_list: false };
+/// The transcripts of coding agents.
+const TRANSCRIPT: Api = Api { id: 5, has_pending_list: false };
+
+impl<'a> Record<'a> {
+    #[inline]
+    fn new(node: Node<'a>) -> Self {
+        let [kind, object] = node.fields(["type", "object"]);
+        Self { node, kind: kind.str(), object: object.str() }
+    }
+}
+
+/// Emits the events of a known record. `None` means that no API knows it.
+pub(super) fn decode(out: &mut EventWriter, node: Node) -> Option<Rest> {
+    let record = Record::new(node);
+    FORMATS.iter().find(|format| (format.recognizes)(&record)).map(|format| (format.decode)(out, &record))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::source::{Frame, Framer, Scanner};
+
+    #[test]
+    fn no_two_formats_recognize_the_same_record() {
+        let folders = ["samples", "tests/cases"].map(|folder| format!("{}/{folder}", env!("CARGO_MANIFEST_DIR")));
+        let files = folders.iter().flat_map(walkdir::WalkDir::new).map(|entry| entry.unwrap().into_path());
+        let mut recognized = 0;
+        for file in files.filter(|path| path.is_file()) {
+            Framer::default().run(&std::fs::read(&file).unwrap(), true, &mut Scanner::default(), &mut |line, frame| {
+                let Frame::Record { node, .. } = frame else { return };
+                let formats = FORMATS.iter().filter(|format| (format.recognizes)(&Record::new(node))).count();
+                assert!(formats <= 1, "{}:{}", file.display(), line + 1);
+                recognized += formats;
+            });
+        }
+        assert!(recognized > 500);
+    }
+}

@@ -1,0 +1,177 @@
+//! Finds the records that the APIs know, in whatever holds them, and says where each one is.
+
+mod pages;
+mod unread_calls;
+mod unreadable;
+mod wrappers;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+pub use pages::page_opening;
+pub(super) use unread_calls::unread_call;
+pub use unreadable::Hint;
+
+use super::event::*;
+use super::writer::Envelope;
+use super::{EventWriter, Keep, time};
+use crate::json::Node;
+use crate::schema::SchemaRegistry;
+use crate::source::{Damage, Frame};
+use crate::text::hash;
+
+/// Turns the frames of a block into a batch of events.
+pub struct Decoder {
+    out: EventWriter,
+    keep: Keep,
+    lines: Lines,
+    /// How many strings the value being searched is inside of.
+    strings_opened: u8,
+}
+
+/// Tells the line of a value inside a frame that has several.
+#[derive(Default)]
+struct Lines {
+    first: u32,
+    /// The addresses of the frame's text in memory. It is empty for a frame of one line.
+    addresses: Range<usize>,
+    breaks: Vec<u32>,
+}
+
+impl Lines {
+    /// A record at the top of its frame needs no count, so it is made only on the way into one.
+    fn count(&mut self, node: Node) {
+        if node.raw().as_ptr().addr() == self.addresses.start && self.breaks.is_empty() {
+            self.breaks.extend(memchr::memchr_iter(b'\n', node.raw().as_bytes()).map(|at| at as u32));
+        }
+    }
+
+    fn of(&self, node: Node) -> Option<u32> {
+        let address = Some(node.raw().as_ptr().addr()).filter(|address| self.addresses.contains(address))?;
+        Some(self.first + self.breaks.partition_point(|at| (*at as usize) < address - self.addresses.start) as u32)
+    }
+}
+
+impl Decoder {
+    pub fn new(registry: Arc<SchemaRegistry>, keep: Keep) -> Self {
+        Self { out: EventWriter::new(registry), keep, lines: Lines::default(), strings_opened: 0 }
+    }
+
+    pub fn batch(&self) -> &Batch {
+        &self.out.batch
+    }
+
+    pub fn clear(&mut self) {
+        self.out.batch.clear();
+    }
+
+    pub fn frame(&mut self, line: u32, frame: Frame) {
+        self.out.envelope = Envelope { line, ..Envelope::default() };
+        self.lines.first = line;
+        self.lines.addresses = 0..0;
+        match frame {
+            Frame::Record { prefix, node, offset, multiline } => self.top_record(prefix, node, offset, multiline),
+            Frame::Text(text) => self.text_line(text),
+            Frame::Damaged { damage, start } => {
+                if damage == Damage::NotUtf8 || start.contains(&0) {
+                    self.out.batch.counts.hint = Some(Hint::NotUtf8);
+                }
+                self.damaged(start, &damage.to_string());
+            }
+            Frame::ListOpen => self.page(true),
+            Frame::ListClose => self.page(false),
+        }
+    }
+
+    fn top_record(&mut self, prefix: &[u8], node: Node, offset: usize, multiline: bool) {
+        let raw = node.raw();
+        if multiline {
+            self.lines.addresses = raw.as_ptr().addr()..raw.as_ptr().addr() + raw.len();
+            self.lines.breaks.clear();
+        }
+        if prefix.len() > "data: ".len() {
+            self.read_prefix(prefix);
+        }
+        let first_event = self.out.batch.events.len();
+        let is_known = self.search(node, "").is_known;
+        self.out.batch.counts.known += u64::from(is_known);
+        self.out.batch.counts.unknown += u64::from(!is_known);
+        if !is_known && !prefix.is_empty() {
+            self.unreadable(prefix);
+        }
+        if self.keep.places && self.out.batch.events[first_event..].iter().any(can_make_a_row) {
+            let text = if self.keep.records { self.out.put(raw) } else { Span { start: 0, length: raw.len() as u32 } };
+            let place = Place { offset: offset as u32, hash: hash(raw.as_bytes()) as u32, text };
+            self.metas_from(first_event).for_each(|meta| meta.place = place);
+        }
+    }
+
+    fn read_prefix(&mut self, prefix: &[u8]) {
+        self.out.envelope.time = time::in_prefix(prefix);
+        if let Some(server) = wrappers::server_in_prefix(prefix) {
+            self.out.envelope.channel = hash(&server);
+            self.out.envelope.server = self.out.put(&server);
+        }
+    }
+
+    fn metas_from(&mut self, first_event: usize) -> impl Iterator<Item = &mut RecordMeta> {
+        self.out.batch.events[first_event..].iter_mut().filter_map(|event| match event {
+            Event::Record(meta) => Some(meta),
+            _ => None,
+        })
+    }
+
+    /// Marks the records since `first_event`, so that a copy of the log does not double their rows.
+    fn set_fingerprint(&mut self, first_event: usize, text: &[u8]) {
+        if self.keep.places && first_event < self.out.batch.events.len() {
+            let fingerprint = hash(text);
+            // Records of an API with a pending list all have IDs, by which a repeat is known anyway.
+            self.metas_from(first_event)
+                .filter(|meta| !meta.api.has_pending_list)
+                .for_each(|meta| meta.fingerprint = fingerprint);
+        }
+    }
+
+    /// Emits an event that stands for a line of text.
+    fn emit_for_text(&mut self, text: &[u8], event: Event) {
+        let first_event = self.out.batch.events.len();
+        self.out.begin(RecordMeta::default());
+        self.out.emit(event);
+        self.set_fingerprint(first_event, text);
+    }
+
+    fn text_line(&mut self, text: &[u8]) {
+        if text == b"data: [DONE]" {
+            self.emit_for_text(text, Event::Stream(StreamEvent::Done));
+        } else if !unreadable::is_framing(text) {
+            self.out.batch.counts.text_lines += 1;
+            self.unreadable(text);
+        }
+    }
+
+    /// Looks at text that holds no record for signs that it was meant to.
+    fn unreadable(&mut self, text: &[u8]) {
+        if let Some((hint, holds_call)) = unreadable::diagnose(text) {
+            self.out.batch.counts.hint.get_or_insert(hint);
+            if holds_call {
+                self.damaged(text, hint.explanation());
+            }
+        }
+    }
+
+    fn damaged(&mut self, text: &[u8], why: &str) {
+        let why = self.out.put(why);
+        self.emit_for_text(text, Event::Damaged(why));
+    }
+
+    fn page(&mut self, is_open: bool) {
+        self.out.batch.events.push(Event::Page { is_open, line: self.out.envelope.line });
+    }
+}
+
+fn can_make_a_row(event: &Event) -> bool {
+    !matches!(
+        event,
+        Event::Record(_) | Event::SessionStart { .. } | Event::Tools(_) | Event::Turn { .. } | Event::Damaged(_)
+    )
+}

@@ -1,0 +1,265 @@
+//! Builds a batch of events from the nodes that an API's decoder picks out.
+
+use std::sync::Arc;
+
+use hashbrown::HashMap;
+
+use super::event::*;
+use super::{outcome, tools};
+use crate::json::{Node, Tape};
+use crate::schema::{SchemaId, SchemaRegistry, ToolKind, ToolListUpdate, ToolSet};
+use crate::text::hash;
+
+/// How many tool sets and card schemas a writer remembers, which spares it the registry's lock.
+const REMEMBERED: usize = 256;
+
+/// What the containers around a record say of it.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Envelope {
+    pub line: u32,
+    pub time: Option<i64>,
+    pub exchange: Option<ExchangeKey>,
+    /// Which connection the record is on, in a log of several, and its server's name.
+    pub channel: u64,
+    pub server: Span,
+}
+
+pub(super) struct EventWriter {
+    pub batch: Batch,
+    pub envelope: Envelope,
+    registry: Arc<SchemaRegistry>,
+    /// It is written before the record's first event, if there is one.
+    pending_meta: Option<RecordMeta>,
+    /// While a request is being read, its calls, results and tools go here.
+    request: Option<Box<Request>>,
+    tool_sets: HashMap<u64, Arc<ToolSet>>,
+    cards: HashMap<u64, Option<SchemaId>>,
+    tape: Tape,
+}
+
+impl EventWriter {
+    pub fn new(registry: Arc<SchemaRegistry>) -> Self {
+        Self {
+            batch: Batch::default(),
+            envelope: Envelope::default(),
+            registry,
+            pending_meta: None,
+            request: None,
+            tool_sets: HashMap::new(),
+            cards: HashMap::new(),
+            tape: Tape::default(),
+        }
+    }
+
+    /// Begins a record.
+    #[inline]
+    pub fn begin(&mut self, meta: RecordMeta) {
+        let Envelope { line, time, exchange, .. } = self.envelope;
+        self.pending_meta =
+            Some(RecordMeta { line, time: time.or(meta.time), exchange: meta.exchange.or(exchange), ..meta });
+    }
+
+    #[inline]
+    pub fn emit(&mut self, event: Event) {
+        if let Some(meta) = self.pending_meta.take() {
+            self.batch.events.push(Event::Record(meta));
+        }
+        match event {
+            Event::Call(call) if self.request.is_some() => self.add_to_history(HistoryMessage::Call(call)),
+            Event::Result(result) if self.request.is_some() => self.add_to_history(HistoryMessage::Result(result)),
+            Event::UserMessage(text) if self.request.is_some() => self.add_to_history(HistoryMessage::User(text)),
+            Event::Tools(update) if let Some(request) = &mut self.request => request.tools.apply(&update),
+            event => self.batch.events.push(event),
+        }
+    }
+
+    /// Emits a request. The tools, messages, calls and results that `read` emits become its own.
+    pub fn request(&mut self, request: Request, read: impl FnOnce(&mut Self)) {
+        self.request = Some(Box::new(request));
+        read(self);
+        if let Some(request) = self.request.take() {
+            self.emit(Event::Request(request));
+        }
+    }
+
+    pub fn is_in_request(&self) -> bool {
+        self.request.is_some()
+    }
+
+    /// Adds what the assistant said to the history of the request that is being read.
+    pub fn replayed_text(&mut self, content: Node, is_answer: bool) {
+        let text = self.joined([content]);
+        if !text.is_empty() {
+            self.add_to_history(HistoryMessage::Assistant { text, is_answer });
+        }
+    }
+
+    /// Only the text counts toward an item's digest, since clients move cache markers and regroup parts.
+    fn add_to_history(&mut self, message: HistoryMessage) {
+        let (Some(request), batch) = (&mut self.request, &self.batch) else { return };
+        let digest = match message {
+            HistoryMessage::User(text) => hash((0_u8, batch.str(text))),
+            HistoryMessage::Assistant { text, .. } => hash((1_u8, batch.str(text))),
+            HistoryMessage::Call(call) => hash([call.id, call.tool.name, call.arguments].map(|span| batch.str(span))),
+            HistoryMessage::Result(result) => hash((2_u8, batch.str(result.call_id), batch.str(result.text))),
+        };
+        let start = || hash((request.previous_response, request.stored_conversation));
+        let prefix = hash((request.history.last().map_or_else(start, |last| last.prefix), digest));
+        request.history.push(HistoryItem { message, digest, prefix });
+    }
+
+    pub fn put(&mut self, text: &str) -> Span {
+        self.write(|out| out.push_str(text))
+    }
+
+    #[inline]
+    fn write(&mut self, write: impl FnOnce(&mut String)) -> Span {
+        let start = self.batch.text.len();
+        write(&mut self.batch.text);
+        Span { start: start as u32, length: (self.batch.text.len() - start) as u32 }
+    }
+
+    /// A string's value or another value's JSON. Null and nothing are empty.
+    #[inline]
+    pub fn text(&mut self, node: Node) -> Span {
+        if node.is_set() { self.write(|out| node.push_text(out)) } else { Span::default() }
+    }
+
+    /// The text of a string or of a list of parts, or else the value's JSON.
+    pub fn content(&mut self, node: Node) -> Span {
+        if !is_parts(node) {
+            return self.text(node);
+        }
+        self.write(|out| {
+            for (index, part) in node.elements().enumerate() {
+                out.push_str(if index > 0 { "\n" } else { "" });
+                let [text, kind] = part.fields(["text", "type"]);
+                match text.is_string() {
+                    true => text.push_text(out),
+                    false => out.extend(["[", &kind.str(), "]"]),
+                }
+            }
+        })
+    }
+
+    /// Joins strings, or the texts of lists of parts. What is not text, such as thinking, is left out.
+    pub fn joined<'a>(&mut self, texts: impl IntoIterator<Item = Node<'a>>) -> Span {
+        let texts = texts.into_iter().flat_map(|text| text.elements().map(|part| part.get("text")).chain([text]));
+        self.write(|out| texts.filter(|text| text.is_string()).for_each(|text| text.push_text(out)))
+    }
+
+    /// The scope of a record that may name its session.
+    #[inline]
+    pub fn session(&mut self, id: Node) -> Scope {
+        if id.is_filled() { Scope::Session { id: self.text(id), subagent: None } } else { Scope::LatestSession }
+    }
+
+    /// A whole call whose arguments are a value, or a string that should hold one.
+    #[inline]
+    pub fn call(&mut self, kind: ToolKind, namespace: Node, name: Node, id: Node, arguments: Node) -> Call {
+        Call {
+            tool: ToolRef { kind, namespace: self.text(namespace), name: self.text(name) },
+            id: self.text(id),
+            item_id: Span::default(),
+            arguments: self.write(|out| arguments.push_text(out)),
+            content: Content::Whole,
+            is_pending: false,
+        }
+    }
+
+    /// A whole call whose arguments are never JSON text. A string there is a mistake, and is validated as one.
+    pub fn call_with_value(&mut self, kind: ToolKind, namespace: Node, name: Node, id: Node, arguments: Node) -> Call {
+        let call = self.call(kind, namespace, name, id, Node::MISSING);
+        Call { arguments: self.put(if arguments.is_set() { arguments.raw() } else { "{}" }), ..call }
+    }
+
+    /// A result. `flag` is its success flag, if it has one.
+    #[inline]
+    pub fn result(&mut self, call_id: Node, flag: Option<bool>, output: Node) -> ToolResult {
+        let (call_id, text) = (self.text(call_id), self.content(output));
+        ToolResult {
+            call_id,
+            outcome: outcome::of(flag, self.batch.str(text), &mut self.tape),
+            text,
+            structured: Span::default(),
+            form: ResultForm::Recorded,
+            is_interim: false,
+            is_misshapen: false,
+        }
+    }
+
+    pub fn answer<'a>(&mut self, message: Option<u64>, texts: impl IntoIterator<Item = Node<'a>>, finality: Finality) {
+        let text = self.joined(texts);
+        self.emit(Event::Answer(Answer { message, text, finality }));
+    }
+
+    pub fn user_message(&mut self, content: Node) {
+        let text = self.content(content);
+        self.emit(Event::UserMessage(text));
+    }
+
+    pub fn delta(&mut self, stream: StreamRef, index: Node, text: Span, part: Part) {
+        let index = index.number().map(|index| index as u32);
+        self.emit(Event::Stream(StreamEvent::Delta(Delta { stream, index, text, part })));
+    }
+
+    /// An error that a service reported. Repeats of it have the same `key`.
+    pub fn service_error(&mut self, what: &str, error: Node, key: Option<u64>) {
+        let [message, code, kind] = error.fields(["message", "code", "type"]);
+        let detail = [code.or(kind).str(), message.or(error).str()]
+            .into_iter()
+            .filter(|part| !part.is_empty() && part != "error");
+        let text = self.put(&[what.into()].into_iter().chain(detail).collect::<Vec<_>>().join(": "));
+        self.emit(Event::ServiceError { key, text });
+    }
+
+    /// Reports a node that is in no known shape, if it plainly is a call.
+    pub fn unknown_part(&mut self, node: Node, parent_key: &str) -> bool {
+        let digest = super::containers::unread_call(node, parent_key, &mut self.tape);
+        digest.inspect(|digest| self.emit(Event::UnreadCall { digest: *digest })).is_some()
+    }
+
+    /// Emits a list of function definitions, or one, if `list` is that.
+    pub fn functions(&mut self, list: Node, update: fn(Arc<ToolSet>) -> ToolListUpdate) {
+        self.tools(list, ToolKind::Function, "", update);
+    }
+
+    pub fn tools(&mut self, list: Node, kind: ToolKind, namespace: &str, update: fn(Arc<ToolSet>) -> ToolListUpdate) {
+        if !list.is_array() && !list.is_object() {
+            return;
+        }
+        if self.tool_sets.len() > REMEMBERED {
+            self.tool_sets.clear();
+        }
+        let (key, registry) = (hash((list.raw_hash(), kind, namespace)), &self.registry);
+        let build = || registry.tool_set(key, || tools::tool_set(list, kind, namespace, registry));
+        let set = self.tool_sets.entry(key).or_insert_with(build).clone();
+        self.emit(Event::Tools(update(set)));
+    }
+
+    /// Emits the withdrawal or return of the tools that some references select.
+    pub fn tool_references<'a>(
+        &mut self,
+        references: impl Iterator<Item = Node<'a>> + Clone,
+        update: fn(Arc<ToolSet>) -> ToolListUpdate,
+    ) {
+        if let Some(key) = references.clone().map(Node::raw_hash).reduce(|sum, next| hash((sum, next))) {
+            let set = self.registry.tool_set(hash(("references", key)), || tools::references(references));
+            self.emit(Event::Tools(update(set)));
+        }
+    }
+
+    /// Emits what an output format says of the card.
+    pub fn card(&mut self, format: Node, update: fn(Option<SchemaId>) -> ToolListUpdate) {
+        if self.cards.len() > REMEMBERED {
+            self.cards.clear();
+        }
+        let find = || tools::card_schema(format).map(|schema| self.registry.add(schema));
+        let schema = *self.cards.entry(format.raw_hash()).or_insert_with(find);
+        self.emit(Event::Tools(update(schema)));
+    }
+}
+
+pub(super) fn is_parts(node: Node) -> bool {
+    node.is_array() && node.elements().all(|part| part.get("type").is_string())
+}

@@ -1,0 +1,172 @@
+//! Links events into rows: which records are the same call, which result answers it, which conversation
+//! it belongs to, and which schema was in force. It knows no API's shape.
+//!
+//! The state is in small types that know nothing of each other, each with its own tests. The functions that
+//! combine them take a [`Context`], which gives them one log and no way to reach another.
+//!
+//! | file | decides |
+//! | --- | --- |
+//! | `origin` | Which session and turn a record belongs to |
+//! | `calls`, `answers` | Whether a call or an answer is new |
+//! | `results`, `rpc` | Which call a result answers |
+//! | `responses` | Which request a response answers |
+//! | `requests`, `replays` | Which conversation a request continues, and which earlier calls it replays |
+//! | `schemas` | Which schema a row gets |
+//! | `streams` | What streamed fragments add up to |
+
+mod answers;
+mod calls;
+mod notices;
+mod origin;
+mod part;
+mod replays;
+mod requests;
+mod responses;
+mod results;
+mod rpc;
+mod schemas;
+mod state;
+mod streams;
+
+use crate::formats::event::{Batch, Event, Span};
+use crate::ids::IdVec;
+use crate::json::Tape;
+use crate::store::{LogId, RecordRef, RowId, Store};
+use origin::Origin;
+pub use part::Part;
+use state::{Exchanges, Log, Sessions};
+
+#[derive(Default)]
+pub struct Linker {
+    /// A log's state is made when its first record comes, and dropped when it ends.
+    logs: IdVec<LogId, Option<Box<Log>>>,
+    sessions: Sessions,
+    exchanges: Exchanges,
+    tape: Tape,
+}
+
+/// All that linking one log's record may touch. Only session, turn and batch IDs lead out of the log.
+struct Context<'a> {
+    store: &'a mut Store,
+    log: &'a mut Log,
+    sessions: &'a mut Sessions,
+    exchanges: &'a mut Exchanges,
+    /// Memory to reuse when arguments are compared by value.
+    tape: &'a mut Tape,
+}
+
+/// The record whose events are being linked.
+struct Record<'a> {
+    batch: &'a Batch,
+    origin: Origin,
+    /// Rows from this one on were made by this record, and those in `claimed` were matched by it.
+    /// Two calls in one record are two calls, so neither kind can be matched again.
+    first_row: RowId,
+    claimed: Vec<RowId>,
+    last_call: Option<RowId>,
+}
+
+impl<'a> Record<'a> {
+    #[inline]
+    fn str(&self, span: Span) -> &'a str {
+        self.batch.str(span)
+    }
+}
+
+impl Linker {
+    pub fn add_log(&mut self) -> LogId {
+        self.logs.push(None)
+    }
+
+    fn context<'a>(&'a mut self, store: &'a mut Store, id: LogId) -> Context<'a> {
+        let log = self.logs[id].get_or_insert_with(|| Box::new(Log::new(id, store)));
+        Context { store, log, sessions: &mut self.sessions, exchanges: &mut self.exchanges, tape: &mut self.tape }
+    }
+
+    /// Links a batch's events, which follow those of the part's last batch.
+    pub fn link(&mut self, store: &mut Store, part: &mut Part, batch: &Batch) {
+        store.sources[part.source].counts.add(batch.counts);
+        store.revision += 1;
+        let log = store.sources[part.source].log;
+        let cx = &mut self.context(store, log);
+        let mut record: Option<Record> = None;
+        for (position, event) in batch.events.iter().enumerate() {
+            match (event, &mut record) {
+                (Event::Record(meta), _) => {
+                    record = part.admit(cx, meta, &batch.events[position + 1..]).then(|| {
+                        let place = part.locate(cx.store, batch, meta);
+                        let first_row = cx.store.table().next_id();
+                        Record {
+                            batch,
+                            origin: origin::of(cx, batch, meta, place),
+                            first_row,
+                            claimed: Vec::new(),
+                            last_call: None,
+                        }
+                    });
+                }
+                (Event::Page { is_open, line }, _) => part.page(cx, *is_open, *line),
+                (_, Some(record)) => apply(cx, record, event),
+                (_, None) => {}
+            }
+        }
+    }
+
+    /// The part has no more records.
+    pub fn finish_part(&mut self, store: &mut Store, part: &mut Part) {
+        let log = store.sources[part.source].log;
+        part.report_open_page(&mut self.context(store, log));
+        store.revision += 1;
+    }
+
+    /// The log's writer is gone, so a stream that it left open was cut off.
+    pub fn finish_writing(&mut self, store: &mut Store, log: LogId) {
+        streams::close_all(&mut self.context(store, log));
+        store.revision += 1;
+    }
+
+    /// The log will get no more parts.
+    pub fn finish_log(&mut self, store: &mut Store, log: LogId) {
+        self.finish_writing(store, log);
+        self.logs[log] = None;
+    }
+
+    /// Reports a fault in reading a part, at the line that it reached.
+    pub fn report_damage(&mut self, store: &mut Store, part: &Part, why: &str) {
+        let log = store.sources[part.source].log;
+        let record = RecordRef { source: part.source, line: part.line + 1, place: None };
+        notices::damaged(&mut self.context(store, log), record, why);
+        store.revision += 1;
+    }
+}
+
+#[inline]
+fn apply(cx: &mut Context, record: &mut Record, event: &Event) {
+    match event {
+        Event::SessionStart { agent } => origin::start_session(cx, &record.origin, record.str(*agent)),
+        Event::Turn { is_subagent, has_ended } => origin::update_turn(cx, &record.origin, *is_subagent, *has_ended),
+        Event::Tools(update) => schemas::update(cx, &record.origin, update),
+        Event::UserMessage(text) => {
+            answers::confirm(cx, &record.origin);
+            origin::add_user_message(cx, &record.origin, record.str(*text));
+        }
+        Event::Request(request) => requests::link(cx, record, request),
+        Event::Response(response) => responses::begin(cx, &mut record.origin, response),
+        Event::ResumeResponse => responses::resume(cx, &mut record.origin),
+        Event::Call(call) => record.last_call = Some(calls::link(cx, record, call)),
+        Event::CallOrRepeat(call) => record.last_call = Some(calls::link_unless_id_is_known(cx, record, call)),
+        Event::Result(result) => results::link(cx, record, result),
+        Event::Answer(answer) => answers::link(cx, record, answer),
+        Event::ConfirmAnswer => answers::confirm(cx, &record.origin),
+        Event::DiscardAnswer => answers::discard(cx, &record.origin),
+        Event::Stream(event) => streams::link(cx, record, event),
+        Event::Rpc(event) => rpc::link(cx, record, event),
+        Event::HostGate { tool, call_id, execute } => {
+            results::link_host_gate(cx, &record.origin, record.str(*tool), record.str(*call_id), *execute)
+        }
+        Event::ServiceError { key, text } => notices::service_error(cx, &record.origin, *key, record.str(*text)),
+        Event::Damaged(why) => notices::damaged(cx, record.origin.record, record.str(*why)),
+        Event::UnreadCall { digest } => notices::unread_call(cx, record.origin.record, *digest),
+        Event::Record(_) | Event::Page { .. } => {}
+    }
+}

@@ -1,0 +1,106 @@
+//! Links the calls and replies on a JSON-RPC connection.
+
+use super::calls::{self, Observation};
+use super::results::StoredResult;
+use super::state::{Awaited, PendingRequests};
+use super::{Context, Record, schemas};
+use crate::formats::event::{Call, RpcEvent, RpcReply, ToolResult};
+use crate::store::{ConversationId, ConversationKind, ResultEvidence, RowId, Text};
+
+/// The log's current connection on this channel. `server` is the name that the log gives the channel, or "".
+pub(super) fn connection(cx: &mut Context, channel: u64, server: &str) -> ConversationId {
+    cx.log.connections.get(&channel).copied().unwrap_or_else(|| connect(cx, channel, server))
+}
+
+fn connect(cx: &mut Context, channel: u64, server: &str) -> ConversationId {
+    let id = cx.store.conversations.add(ConversationKind::Connection, cx.log.id, Text::default());
+    let connection = cx.sessions.get(cx.store, id).connection();
+    connection.channel = channel;
+    connection.server = server.into();
+    connection.is_named_by_log = !server.is_empty();
+    cx.log.connections.insert(channel, id);
+    id
+}
+
+fn pending<'a>(cx: &'a mut Context, record: &Record) -> &'a mut PendingRequests {
+    &mut cx.sessions.get(cx.store, record.origin.session).connection().requests
+}
+
+pub(super) fn link(cx: &mut Context, record: &mut Record, event: &RpcEvent) {
+    match *event {
+        RpcEvent::Connect => reconnect(cx, record),
+        RpcEvent::ServerName(name) => name_server(cx, record.origin.session, record.str(name)),
+        RpcEvent::Call { id, call, is_retry } => link_call(cx, record, id, &call, is_retry),
+        RpcEvent::TaskResultRequest { id, task } => {
+            let requests = pending(cx, record);
+            requests.add(id, requests.call_of_task(task).map_or(Awaited::Other, Awaited::Call));
+        }
+        RpcEvent::OtherRequest { id, is_from_server } => {
+            pending(cx, record).add(id, if is_from_server { Awaited::FromServer } else { Awaited::Other })
+        }
+        RpcEvent::Cancel { id } => pending(cx, record).cancel(id),
+        RpcEvent::Reply { id, reply: RpcReply::Other } => pending(cx, record).answer_other(id),
+        RpcEvent::Reply { id, reply: RpcReply::TaskStarted(task) } => pending(cx, record).start_task(id, task),
+        RpcEvent::Reply { id, reply: RpcReply::Tool(result) } => link_reply(cx, record, id, &result, false),
+        RpcEvent::Reply { id, reply: RpcReply::Error(result) } => link_reply(cx, record, id, &result, true),
+        RpcEvent::TaskEnded { task, result } => {
+            if let Some(row) = pending(cx, record).call_of_task(task) {
+                StoredResult::new(cx.store, record, &result).attach(cx.store, row, ResultEvidence::Certain);
+            }
+        }
+    }
+}
+
+/// IDs and tools start afresh on a new connection, which may even be to another server.
+fn reconnect(cx: &mut Context, record: &mut Record) {
+    let old = cx.sessions.get(cx.store, record.origin.session).connection();
+    let (channel, server) = (old.channel, if old.is_named_by_log { old.server.clone() } else { String::new() });
+    let id = connect(cx, channel, &server);
+    record.origin.session = id;
+    record.origin.conversation = id;
+}
+
+fn name_server(cx: &mut Context, id: ConversationId, name: &str) {
+    let connection = cx.sessions.get(cx.store, id).connection();
+    if !connection.server.is_empty() {
+        return;
+    }
+    connection.server = name.into();
+    // A client need not wait for the server to introduce itself.
+    for row in cx.store.conversations[id].rows().to_vec() {
+        if let Some(tool) = cx.store.table()[row].tool().map(|tool| &cx.store.tools[tool]) {
+            let (kind, tool_name) = (tool.kind(), tool.name.clone());
+            let tool = cx.store.tool_id(crate::overrides::CalledTool {
+                kind,
+                namespace: "",
+                name: &tool_name,
+                connection: name,
+            });
+            cx.store.set_tool(row, tool);
+        }
+    }
+}
+
+fn link_call(cx: &mut Context, record: &Record, id: u64, call: &Call, is_retry: bool) {
+    let connection = cx.sessions.get(cx.store, record.origin.session).connection();
+    let seen = Observation::of(cx.store, record, call, &connection.server);
+    let interrupted: Vec<RowId> = if is_retry { connection.requests.awaiting_input().to_vec() } else { Vec::new() };
+    let is_same_call = |row: &RowId| {
+        cx.store.table()[*row].tool() == Some(seen.tool) && calls::has_arguments(cx, *row, seen.arguments)
+    };
+    let row = interrupted.into_iter().find(is_same_call).unwrap_or_else(|| {
+        let row = calls::add(cx, &record.origin, &seen, None);
+        schemas::bind(cx, &record.origin, row);
+        row
+    });
+    if let Some(early) = pending(cx, record).add_call(id, row) {
+        early.attach(cx.store, row, ResultEvidence::Certain);
+    }
+}
+
+fn link_reply(cx: &mut Context, record: &Record, id: u64, result: &ToolResult, is_error: bool) {
+    let stored = StoredResult::new(cx.store, record, result);
+    if let Some((row, evidence)) = pending(cx, record).answer(id, stored, is_error) {
+        stored.attach(cx.store, row, evidence);
+    }
+}

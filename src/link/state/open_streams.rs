@@ -1,0 +1,250 @@
+//! The streams in one log that have begun and not ended, and the fragments that each has had.
+
+use hashbrown::HashMap;
+
+use super::RequestId;
+use crate::formats::event::{Content, Delta, Part};
+use crate::ids::Id;
+use crate::link::Origin;
+use crate::schema::ToolKind;
+use crate::source::MAX_RECORD;
+use crate::store::RowId;
+use crate::text::hash;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct StreamKey(u64);
+
+impl StreamKey {
+    pub fn new(lane: u64, name: u64) -> Self {
+        Self(hash((lane, name)))
+    }
+
+    /// A lane has one stream at a time whose events do not name it.
+    pub fn unnamed(lane: u64) -> Self {
+        Self(lane)
+    }
+}
+
+pub struct ArrivingCall {
+    pub origin: Origin,
+    pub index: Option<u32>,
+    pub kind: ToolKind,
+    pub namespace: String,
+    pub name: String,
+    pub id: String,
+    pub item_id: String,
+    pub arguments: String,
+    /// What stands if no arguments follow.
+    pub default_arguments: String,
+    pub content: Content,
+    /// The service said that its block did not finish.
+    pub is_incomplete: bool,
+    pub is_listed: bool,
+    /// `None` until it is listed, and for good if the log is repeating it.
+    pub row: Option<RowId>,
+}
+
+impl ArrivingCall {
+    pub fn extend(&mut self, id: &str, name: &str, arguments: &str) {
+        // Some servers send the name in pieces, and others send all of it with every piece.
+        if !self.is_listed && name != self.name {
+            self.name.push_str(name);
+        }
+        if self.id.is_empty() && !self.is_listed {
+            self.id = id.into();
+        }
+        append(&mut self.arguments, arguments);
+    }
+}
+
+/// Text past a record's limit is dropped, which leaves it cut off.
+fn append(text: &mut String, more: &str) {
+    if text.len() < MAX_RECORD {
+        text.push_str(more);
+    }
+}
+
+pub struct Stream {
+    pub origin: Origin,
+    pub calls: Vec<ArrivingCall>,
+    /// With the record where it began.
+    pub text: Option<(Origin, String)>,
+    /// It carries one item of a response, and not all of it.
+    pub is_item: bool,
+    pub choice: Option<u32>,
+    /// Two of its chunks had the same ID, so a chunk with another is not its own.
+    pub has_one_id: bool,
+    pub is_mixed: bool,
+    /// Requests from this one on came after it began.
+    pub next_request: RequestId,
+    open_block: Option<u32>,
+    number: u64,
+}
+
+impl Stream {
+    pub fn add_text(&mut self, origin: Origin, text: &str) {
+        append(&mut self.text.get_or_insert_with(|| (origin, String::new())).1, text);
+    }
+
+    /// Whether an event of a stream that is made of blocks can come next in this one.
+    pub fn fits(&self, delta: &Delta) -> bool {
+        match delta.part {
+            _ if delta.index.is_none() => true,
+            Part::BlockStart => self.open_block.is_none(),
+            _ => self.open_block == delta.index,
+        }
+    }
+
+    /// Applies a fragment that starts no call and no text.
+    pub fn apply(&mut self, delta: &Delta, text: &str) {
+        let call = self.calls.iter_mut().rfind(|call| self.is_item || call.index == delta.index);
+        match (delta.part, call) {
+            (Part::BlockStart, _) => self.open_block = delta.index,
+            (Part::BlockEnd { is_incomplete }, call) => {
+                self.open_block = None;
+                call.into_iter().for_each(|call| call.is_incomplete |= is_incomplete);
+            }
+            (Part::DiscardText, _) => self.text = None,
+            (Part::Arguments, Some(call)) => append(&mut call.arguments, text),
+            (Part::AllArguments, Some(call)) => call.arguments = text.into(),
+            _ => {}
+        }
+    }
+
+    /// The call that a fragment continues, or `None` if it starts one.
+    pub fn continued_call(
+        &mut self,
+        id: &str,
+        name: &str,
+        index: Option<u32>,
+        has_arguments: bool,
+        mut is_whole: impl FnMut(&str) -> bool,
+    ) -> Option<&mut ArrivingCall> {
+        let is_at_index = |call: &ArrivingCall| index.is_none() || call.index == index;
+        let current = self.calls.iter().rposition(is_at_index).filter(|_| self.choice.is_some());
+        let with_id =
+            self.calls.iter().rposition(|call| call.id == id && is_at_index(call)).filter(|_| self.choice.is_some());
+        // A new ID starts a call even at an old index. With neither ID nor index, a name does.
+        let place = match (id, index) {
+            ("", None) if !name.is_empty() => None,
+            ("", _) => {
+                current.filter(|known| name.is_empty() || !has_arguments || !is_whole(&self.calls[*known].arguments))
+            }
+            _ => with_id.or(current.filter(|_| name.is_empty())),
+        };
+        Some(&mut self.calls[place?])
+    }
+}
+
+/// What is remembered of the streams in one lane, between them.
+#[derive(Default)]
+struct Lane {
+    latest: Option<StreamKey>,
+    /// How many streams have finished whose transport has not said so yet.
+    awaiting_done: u32,
+    /// How many streams another began in the middle of. They were abandoned, or else they are interleaved.
+    interrupted: u32,
+    /// The rows of those, and of the last stream that finished since.
+    suspects: Vec<RowId>,
+    last_rows: Vec<RowId>,
+}
+
+#[derive(Default)]
+pub struct OpenStreams {
+    streams: HashMap<StreamKey, Box<Stream>>,
+    lanes: HashMap<u64, Lane>,
+    opened: u64,
+}
+
+impl OpenStreams {
+    pub fn open(&mut self, key: StreamKey, origin: Origin) -> &mut Stream {
+        self.opened += 1;
+        self.lanes.entry(origin.lane()).or_default().latest = Some(key);
+        let stream = Stream {
+            origin,
+            calls: Vec::new(),
+            text: None,
+            is_item: false,
+            choice: None,
+            has_one_id: false,
+            is_mixed: false,
+            next_request: RequestId::new(0),
+            open_block: None,
+            number: self.opened,
+        };
+        self.streams.entry(key).insert(Box::new(stream)).into_mut()
+    }
+
+    pub fn get(&self, key: StreamKey) -> Option<&Stream> {
+        self.streams.get(&key).map(|stream| &**stream)
+    }
+
+    pub fn get_mut(&mut self, key: StreamKey) -> Option<&mut Stream> {
+        self.streams.get_mut(&key).map(|stream| &mut **stream)
+    }
+
+    pub fn remove(&mut self, key: StreamKey) -> Option<Box<Stream>> {
+        self.streams.remove(&key)
+    }
+
+    /// Returns a stream that was removed to be added to, as its lane's latest.
+    pub fn put_back(&mut self, lane: u64, key: StreamKey, stream: Box<Stream>) {
+        self.streams.insert(key, stream);
+        self.lanes.entry(lane).or_default().latest = Some(key);
+    }
+
+    /// The stream that last had an event in a lane, if it is still open.
+    pub fn latest(&self, lane: u64) -> Option<(StreamKey, &Stream)> {
+        let key = self.lanes.get(&lane)?.latest?;
+        Some((key, self.get(key)?))
+    }
+
+    /// Oldest first.
+    pub fn keys(&self, wanted: impl Fn(&Stream) -> bool) -> Vec<StreamKey> {
+        let mut keys: Vec<StreamKey> =
+            self.streams.iter().filter(|(_, stream)| wanted(stream)).map(|(key, _)| *key).collect();
+        keys.sort_by_key(|key| self.streams[key].number);
+        keys
+    }
+
+    pub fn note_finish(&mut self, lane: u64, rows: Vec<RowId>) {
+        let lane = self.lanes.entry(lane).or_default();
+        lane.awaiting_done += 1;
+        lane.last_rows = rows;
+    }
+
+    /// The stream that the transport's end marker closes. One that has finished already takes the marker first.
+    pub fn take_done(&mut self, id: u64) -> Option<StreamKey> {
+        let lane = self.lanes.get_mut(&id)?;
+        let key = lane.latest.filter(|_| lane.awaiting_done == 0);
+        lane.awaiting_done = lane.awaiting_done.saturating_sub(1);
+        if lane.interrupted + lane.awaiting_done == 0
+            && (key.is_some() || lane.latest.is_none_or(|key| !self.streams.contains_key(&key)))
+        {
+            self.lanes.remove(&id);
+        }
+        key
+    }
+
+    pub fn forget_lane(&mut self, lane: u64) {
+        self.lanes.remove(&lane);
+    }
+
+    pub fn note_interruption(&mut self, lane: u64, rows: Vec<RowId>) {
+        let lane = self.lanes.entry(lane).or_default();
+        lane.interrupted += 1;
+        lane.suspects.extend(rows);
+        lane.last_rows.clear();
+    }
+
+    /// An interrupted stream has shown its end.
+    pub fn end_interruption(&mut self, lane: u64) {
+        self.lanes.entry(lane).and_modify(|lane| lane.interrupted = lane.interrupted.saturating_sub(1));
+    }
+
+    /// The rows that may hold another stream's fragments, if any stream in the lane was interrupted.
+    pub fn take_suspects(&mut self, lane: u64) -> Option<Vec<RowId>> {
+        let lane = self.lanes.get_mut(&lane).filter(|lane| lane.interrupted > 0)?;
+        Some(lane.suspects.drain(..).chain(lane.last_rows.drain(..)).collect())
+    }
+}

@@ -1,0 +1,76 @@
+//! Every distinct list of tools and card schema in the logs, for `lint` and the Schemas view. Linking never reads it.
+
+use std::sync::Arc;
+
+use hashbrown::{HashMap, HashSet};
+
+use super::LogId;
+use crate::schema::{SchemaId, ToolKey, ToolSet};
+use crate::text::hash;
+
+#[derive(Clone, Debug)]
+pub struct Declaration {
+    pub tools: Arc<ToolSet>,
+    /// The MCP server that listed them, or "".
+    pub server: Box<str>,
+    /// Whether it is all that a request offered. A session's snapshot leaves out the tool search.
+    pub is_complete: bool,
+    /// Higher for one that was last seen later.
+    pub last_seen: u32,
+}
+
+#[derive(Default)]
+pub struct Declarations {
+    lists: Vec<Declaration>,
+    list_by_key: HashMap<u64, u32>,
+    /// Each card's schema, with the tools beside it.
+    cards: Vec<(SchemaId, Option<Arc<ToolSet>>)>,
+    known_cards: HashSet<u64>,
+    latest_card: Option<SchemaId>,
+    tools_of_logs: HashSet<u64>,
+    clock: u32,
+}
+
+impl Declarations {
+    pub fn add_tools(&mut self, tools: &Arc<ToolSet>, server: &str, is_complete: bool) {
+        self.clock = self.clock.saturating_add(1);
+        let index = *self.list_by_key.entry(hash((tools.fingerprint, server, is_complete))).or_insert_with(|| {
+            self.lists.push(Declaration { tools: tools.clone(), server: server.into(), is_complete, last_seen: 0 });
+            self.lists.len() as u32 - 1
+        });
+        self.lists[index as usize].last_seen = self.clock;
+    }
+
+    pub fn add_card(&mut self, schema: SchemaId, beside: Option<&Arc<ToolSet>>) {
+        self.latest_card = Some(schema);
+        if self.known_cards.insert(hash((schema, beside.map(|tools| tools.fingerprint)))) {
+            self.cards.push((schema, beside.cloned()));
+        }
+    }
+
+    pub fn note_tool_in_log(&mut self, log: LogId, key: ToolKey) {
+        self.tools_of_logs.insert(hash((log, key.without_namespace())));
+    }
+
+    pub fn log_has_tool(&self, log: LogId, key: ToolKey) -> bool {
+        self.tools_of_logs.contains(&hash((log, key)))
+    }
+
+    /// In order of first appearance.
+    pub fn lists(&self) -> &[Declaration] {
+        &self.lists
+    }
+
+    pub fn cards(&self) -> &[(SchemaId, Option<Arc<ToolSet>>)] {
+        &self.cards
+    }
+
+    pub fn latest_card(&self) -> Option<SchemaId> {
+        self.latest_card
+    }
+
+    /// A quick test: if it is false, no tool has had two schemas.
+    pub fn may_have_versions(&self) -> bool {
+        self.lists.len() > 1
+    }
+}

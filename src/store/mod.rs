@@ -1,0 +1,126 @@
+//! Everything that was read: rows, and the conversations, tools and sources that they refer to.
+//!
+//! The [linker](crate::link) decides what belongs together. The store only records that, and keeps
+//! each row's verdict and status in step with it.
+
+mod conversations;
+mod declarations;
+mod edits;
+pub mod findings;
+mod neighbours;
+mod row;
+mod row_table;
+mod sources;
+mod spool;
+mod status;
+mod tools;
+mod validation;
+mod view;
+
+use std::sync::Arc;
+
+pub use conversations::{
+    Conversation, ConversationId, ConversationKind, Conversations, ModelId, TimelineEntry, TimelineEvent, Turn, TurnId,
+};
+pub use declarations::{Declaration, Declarations};
+pub use edits::{Binding, BoundSchema};
+pub use row::{
+    LoggedSchema, RecordRef, ResponseId, ResponseRef, Row, RowId, RowKind, RowResult, SeenIn, Time, Validation,
+};
+pub use row_table::RowTable;
+pub use sources::{LogId, RecordPlace, Source, SourceId, Sources};
+pub use spool::{Spool, Text};
+pub use status::{Evidence, ResultEvidence, SchemaEvidence, Status};
+pub use tools::{Tool, ToolId, ToolTable};
+pub use validation::{Flips, ValidationBatch};
+pub use view::{Reply, RowView};
+
+use crate::ids::Id;
+use crate::overrides::SchemaOverrides;
+use crate::schema::SchemaRegistry;
+use validation::ValidationQueue;
+
+/// How much a [`Store`] keeps, and where.
+#[derive(Clone, Copy, Debug)]
+pub struct Retention {
+    /// Messages, timelines and the outputs of calls that succeeded, which no verdict needs.
+    pub context: bool,
+    /// Bytes of text to hold in memory before the rest goes to a temporary file.
+    pub memory: usize,
+}
+
+/// The parts are separate types, each with its own rules. Rows change only through the methods in `edits.rs`.
+pub struct Store {
+    rows: RowTable,
+    queue: ValidationQueue,
+    overrides: Arc<SchemaOverrides>,
+    pub spool: Spool,
+    pub sources: Sources,
+    pub tools: ToolTable,
+    pub conversations: Conversations,
+    pub declarations: Declarations,
+    pub registry: Arc<SchemaRegistry>,
+    pub retention: Retention,
+    /// Grows with each change.
+    pub revision: u64,
+}
+
+impl Store {
+    pub fn new(overrides: Arc<SchemaOverrides>, retention: Retention) -> Self {
+        Self {
+            rows: RowTable::default(),
+            queue: ValidationQueue::default(),
+            overrides,
+            spool: Spool::new(retention.memory),
+            sources: Sources::default(),
+            tools: ToolTable::default(),
+            conversations: Conversations::new(retention.context),
+            declarations: Declarations::default(),
+            registry: Arc::default(),
+            retention,
+            revision: 0,
+        }
+    }
+
+    #[inline]
+    pub fn table(&self) -> &RowTable {
+        &self.rows
+    }
+
+    pub fn overrides(&self) -> &Arc<SchemaOverrides> {
+        &self.overrides
+    }
+
+    /// How many rows there are, notices and withdrawn ones included.
+    pub fn len(&self) -> usize {
+        self.rows.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    #[inline]
+    pub fn row(&self, index: usize) -> RowView<'_> {
+        RowView::new(self, RowId::new(index))
+    }
+
+    /// Every row and notice, in order of first appearance.
+    pub fn rows(&self) -> impl DoubleEndedIterator<Item = RowView<'_>> {
+        (0..self.len()).map(|index| self.row(index)).filter(|row| row.status() != Status::Withdrawn)
+    }
+
+    pub fn count(&self, status: Status) -> usize {
+        self.rows.count(status)
+    }
+
+    /// How many rows are calls or answers.
+    pub fn reported_rows(&self) -> usize {
+        self.len()
+            - [Status::Withdrawn, Status::Damaged, Status::Error].map(|status| self.count(status)).iter().sum::<usize>()
+    }
+
+    pub fn flips(&self) -> Flips {
+        self.queue.flips()
+    }
+}

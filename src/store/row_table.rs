@@ -1,0 +1,125 @@
+//! Holds the rows, what only a few of them have, and how many there are of each status.
+
+use std::ops::Index;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use hashbrown::HashMap;
+use strum::EnumCount;
+
+use super::{Row, RowId, Status, Text};
+use crate::gate::Verdict;
+use crate::ids::{Id, IdVec};
+use crate::schema::{SchemaId, ToolSet};
+
+/// What few rows have.
+#[derive(Debug, Default)]
+pub struct RowDetails {
+    /// The schema of each request that it could answer, where those differ. `None` is a request with no schema for it.
+    pub possible_schemas: Box<[Option<SchemaId>]>,
+    /// The tools that were offered instead of its own.
+    pub offered_tools: Box<[Arc<ToolSet>]>,
+    /// Its arguments as the host replayed them, if that changed or dropped a value.
+    pub rewritten: Option<Text>,
+    pub output_schema: Option<SchemaId>,
+    /// The JSON value that its result has beside its text.
+    pub structured_output: Option<Text>,
+    /// The verdict on its result, if that failed the output schema.
+    pub output_verdict: Option<Arc<Verdict>>,
+}
+
+pub struct RowTable {
+    rows: IdVec<RowId, Row>,
+    details: HashMap<RowId, RowDetails>,
+    counts: [usize; Status::COUNT],
+    /// In order.
+    withdrawn: Vec<RowId>,
+    /// The first row that changed since [`Self::take_touched`].
+    touched: AtomicUsize,
+}
+
+impl Default for RowTable {
+    fn default() -> Self {
+        Self {
+            rows: IdVec::default(),
+            details: HashMap::new(),
+            counts: [0; Status::COUNT],
+            withdrawn: Vec::new(),
+            touched: usize::MAX.into(),
+        }
+    }
+}
+
+impl RowTable {
+    pub(super) fn len(&self) -> usize {
+        self.rows.len()
+    }
+
+    /// The ID that the next row will get. Every row so far has a lower one.
+    #[inline]
+    pub fn next_id(&self) -> RowId {
+        self.rows.next_id()
+    }
+
+    pub(super) fn count(&self, status: Status) -> usize {
+        self.counts[status as usize]
+    }
+
+    pub fn withdrawn(&self) -> &[RowId] {
+        &self.withdrawn
+    }
+
+    #[inline]
+    pub fn details(&self, id: RowId) -> Option<&RowDetails> {
+        if self.details.is_empty() { None } else { self.details.get(&id) }
+    }
+
+    pub(super) fn details_mut(&mut self, id: RowId) -> &mut RowDetails {
+        self.details.entry(id).or_default()
+    }
+
+    #[inline]
+    pub(super) fn push(&mut self, row: Row) -> RowId {
+        self.counts[row.status as usize] += 1;
+        self.touch(self.next_id());
+        self.rows.push(row)
+    }
+
+    /// The caller must not change the status through this. [`Self::set_status`] keeps the counts.
+    #[inline]
+    pub(super) fn get_mut(&mut self, id: RowId) -> &mut Row {
+        &mut self.rows[id]
+    }
+
+    #[inline]
+    pub(super) fn set_status(&mut self, id: RowId, status: Status) {
+        let before = std::mem::replace(&mut self.rows[id].status, status);
+        self.counts[before as usize] -= 1;
+        self.counts[status as usize] += 1;
+        if status == Status::Withdrawn && before != status {
+            self.withdrawn.insert(self.withdrawn.partition_point(|other| *other < id), id);
+        }
+        self.touch(id);
+    }
+
+    /// Notes that something about this row, or about later ones, has changed.
+    #[inline]
+    pub(super) fn touch(&mut self, id: RowId) {
+        let touched = self.touched.get_mut();
+        *touched = (*touched).min(id.index());
+    }
+
+    /// The first row that changed since the last call, or the number of rows if none did.
+    pub fn take_touched(&self) -> usize {
+        self.touched.swap(usize::MAX, Ordering::Relaxed).min(self.len())
+    }
+}
+
+impl Index<RowId> for RowTable {
+    type Output = Row;
+
+    #[inline]
+    fn index(&self, id: RowId) -> &Row {
+        &self.rows[id]
+    }
+}

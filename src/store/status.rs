@@ -1,0 +1,168 @@
+//! The rule that gives a row its status, from its verdict, its result and the evidence for its links.
+
+use crate::formats::event::Outcome;
+use crate::gate::Gate;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumCount)]
+pub enum Status {
+    Pass,
+    Fail,
+    Breach,
+    Unchecked,
+    /// A final answer with no card schema. It is unchecked, and does not count against a run.
+    Answer,
+    /// Its arguments are still arriving, or are about to be validated.
+    Arriving,
+    /// Listed nowhere: what was taken for an answer, and turned out not to be one.
+    Withdrawn,
+    /// Not a row of any report: a record that could not be read.
+    Damaged,
+    /// Not a row of any report: a failed turn or an error event.
+    Error,
+}
+
+impl Status {
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Pass => "PASS",
+            Self::Fail => "FAIL",
+            Self::Breach => "BREACH",
+            Self::Unchecked | Self::Answer => "UNCHECKED",
+            Self::Arriving => "arriving",
+            Self::Withdrawn => "withdrawn",
+            Self::Damaged => "damaged",
+            Self::Error => "error",
+        }
+    }
+
+    pub fn is_failed(self) -> bool {
+        matches!(self, Self::Fail | Self::Breach)
+    }
+
+    /// Whether it is neither a call nor an answer.
+    pub fn is_notice(self) -> bool {
+        matches!(self, Self::Withdrawn | Self::Damaged | Self::Error)
+    }
+}
+
+/// How the log's schema for a row was found, from the weakest evidence to the strongest.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, strum::EnumIter)]
+pub enum SchemaEvidence {
+    /// The log has none.
+    #[default]
+    None,
+    /// The first definition in its log after it.
+    LaterDefinition,
+    /// The latest definition in its log before it, from another conversation.
+    EarlierDefinition,
+    /// Its own session's tools, as they were given after it.
+    LaterSessionList,
+    /// Its own session's tools, which the log said had changed since.
+    StaleList,
+    /// The tools of a later request that replays it.
+    ReplayingRequest,
+    /// A bare tool definition before it in its log.
+    BareDefinition,
+    /// The tools of its session, its connection, or its saved conversation.
+    Session,
+    /// Its response's copy of the request's tools.
+    Echo,
+    /// The tools of every request that it could answer.
+    OverlappingRequests,
+    /// The tools of its own request.
+    OwnRequest,
+}
+
+impl SchemaEvidence {
+    /// Whether the schema may not be the one that the host had when it got the call.
+    pub fn is_inferred(self) -> bool {
+        self < Self::BareDefinition
+    }
+}
+
+/// How sure it is that a result answers the row that has it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ResultEvidence {
+    Certain,
+    /// Several calls were waiting under its ID, or it came before a call whose ID is not unique.
+    Guess,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Evidence {
+    pub schema: SchemaEvidence,
+    pub result: ResultEvidence,
+    /// A schema from the command line validated it.
+    pub is_overridden: bool,
+    /// It fails the command line's schema and passes the log's.
+    pub passes_logged_schema: bool,
+    /// It is a call to an MCP tool that the server's list lacks. A server that runs a tool has it, whatever it listed.
+    pub is_unlisted_mcp_tool: bool,
+    /// It only hands over the final answer, so its success runs nothing.
+    pub only_delivers_card: bool,
+}
+
+/// A breach needs proof that the schema was in force, and proof that this very call ran.
+pub fn status(gate: Gate, outcome: Option<Outcome>, evidence: Evidence) -> Status {
+    let ran =
+        outcome == Some(Outcome::Success) && evidence.result == ResultEvidence::Certain && !evidence.only_delivers_card;
+    let was_in_force = match evidence.is_overridden {
+        true => !evidence.passes_logged_schema,
+        false => !evidence.schema.is_inferred() && !evidence.is_unlisted_mcp_tool,
+    };
+    match gate {
+        Gate::Pass => Status::Pass,
+        Gate::Fail if ran && was_in_force => Status::Breach,
+        Gate::Fail => Status::Fail,
+        Gate::Unchecked => Status::Unchecked,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use strum::IntoEnumIterator;
+
+    use super::*;
+
+    const PROVED: Evidence = Evidence {
+        schema: SchemaEvidence::OwnRequest,
+        result: ResultEvidence::Certain,
+        is_overridden: false,
+        passes_logged_schema: false,
+        is_unlisted_mcp_tool: false,
+        only_delivers_card: false,
+    };
+    const RAN: Option<Outcome> = Some(Outcome::Success);
+
+    #[test]
+    fn a_breach_needs_every_proof() {
+        let overridden = Evidence { is_overridden: true, schema: SchemaEvidence::None, ..PROVED };
+        let table = [
+            (Gate::Fail, RAN, PROVED, Status::Breach),
+            (Gate::Pass, RAN, PROVED, Status::Pass),
+            (Gate::Unchecked, RAN, PROVED, Status::Unchecked),
+            (Gate::Fail, None, PROVED, Status::Fail),
+            (Gate::Fail, Some(Outcome::Error), PROVED, Status::Fail),
+            (Gate::Fail, Some(Outcome::Unknown), PROVED, Status::Fail),
+            (Gate::Fail, Some(Outcome::ErrorAsSuccess), PROVED, Status::Fail),
+            (Gate::Fail, RAN, Evidence { result: ResultEvidence::Guess, ..PROVED }, Status::Fail),
+            (Gate::Fail, RAN, Evidence { is_unlisted_mcp_tool: true, ..PROVED }, Status::Fail),
+            (Gate::Fail, RAN, Evidence { only_delivers_card: true, ..PROVED }, Status::Fail),
+            (Gate::Fail, RAN, overridden, Status::Breach),
+            (Gate::Fail, RAN, Evidence { passes_logged_schema: true, ..overridden }, Status::Fail),
+            (Gate::Fail, RAN, Evidence { result: ResultEvidence::Guess, ..overridden }, Status::Fail),
+        ];
+        for (gate, outcome, evidence, wanted) in table {
+            assert_eq!(status(gate, outcome, evidence), wanted, "{gate:?} {outcome:?} {evidence:?}");
+        }
+    }
+
+    #[test]
+    fn only_a_schema_that_was_in_force_proves_a_breach() {
+        use SchemaEvidence::*;
+        let proves =
+            |schema: &SchemaEvidence| status(Gate::Fail, RAN, Evidence { schema: *schema, ..PROVED }) == Status::Breach;
+        let proving: Vec<_> = SchemaEvidence::iter().filter(proves).collect();
+        assert_eq!(proving, [BareDefinition, Session, Echo, OverlappingRequests, OwnRequest]);
+    }
+}
