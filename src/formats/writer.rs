@@ -22,6 +22,8 @@ pub(super) struct Envelope {
     /// Which connection the record is on, in a log of several, and its server's name.
     pub channel: u64,
     pub server: Span,
+    /// It applies to a record that should be in a session, and names none.
+    pub session: Span,
 }
 
 pub(super) struct EventWriter {
@@ -54,9 +56,13 @@ impl EventWriter {
     /// Begins a record.
     #[inline]
     pub fn begin(&mut self, meta: RecordMeta) {
-        let Envelope { line, time, exchange, .. } = self.envelope;
+        let Envelope { line, time, exchange, session, .. } = self.envelope;
+        let scope = match meta.scope {
+            Scope::LatestSession if !session.is_empty() => Scope::Session { id: session, subagent: None },
+            own => own,
+        };
         self.pending_meta =
-            Some(RecordMeta { line, time: time.or(meta.time), exchange: meta.exchange.or(exchange), ..meta });
+            Some(RecordMeta { line, scope, time: time.or(meta.time), exchange: meta.exchange.or(exchange), ..meta });
     }
 
     #[inline]

@@ -204,3 +204,41 @@ impl AvailableTools {
         self.changes.iter().fold(start, |sum, change| hash((sum, change.fingerprint())))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::ToolListUpdate::*;
+    use super::*;
+    use crate::schema::ToolDefinition;
+
+    fn key(name: &str) -> ToolKey {
+        ToolKey::new(ToolKind::Function, "", name)
+    }
+
+    fn set(name: &str) -> Arc<ToolSet> {
+        let (namespace, schemas) = ("".into(), ToolSchemas::default());
+        let tool = ToolDefinition { key: key(name), namespace, name: name.into(), schemas, is_deferred: false };
+        Arc::new(ToolSet { tools: [tool].into(), has_tool_search: false, fingerprint: hash(name) })
+    }
+
+    #[test]
+    fn a_tool_is_not_offered_only_if_the_log_shows_all_that_were() {
+        let found = Lookup::Found(ToolSchemas::default());
+        let table = [
+            (vec![], Lookup::Unknown),
+            (vec![Replace(set("a"))], found),
+            (vec![Replace(set("a")), Replace(set("b"))], Lookup::NotOffered),
+            (vec![Replace(set("b")), Incomplete], Lookup::Unknown),
+            (vec![Page(set("b"))], Lookup::Unknown),
+            (vec![Page(set("a")), ExpectPage, Replace(set("b"))], found),
+            (vec![Replace(set("b")), Add(set("a")), Echo(set("b"))], found),
+            (vec![Replace(set("a")), Remove(set("a"))], Lookup::NotOffered),
+            (vec![Replace(set("a")), Remove(set("a")), Restore(set("a"))], found),
+        ];
+        for (updates, wanted) in table {
+            let mut tools = AvailableTools::default();
+            updates.iter().for_each(|update| tools.apply(update));
+            assert_eq!(tools.find(key("a")), wanted, "{updates:?}");
+        }
+    }
+}

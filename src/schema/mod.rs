@@ -11,6 +11,7 @@ mod pattern;
 mod references;
 mod registry;
 mod rules;
+mod texts;
 mod tool_set;
 
 use std::path::{Path, PathBuf};

@@ -9,6 +9,7 @@ use hashbrown::HashMap;
 use jsonschema::PatternCache;
 use parking_lot::{Mutex, MutexGuard};
 
+use super::texts::{SchemaTexts, TextPlace};
 use super::{Schema, ToolSet};
 use crate::ids::{IdVec, define_id};
 use crate::json::{Document, Node};
@@ -24,14 +25,21 @@ const CACHE_BYTES: usize = 128 << 10;
 const MIN_WEIGHT: usize = 512;
 
 struct Entry {
-    text: Box<str>,
+    text: TextPlace,
     /// Its [`Schema::rules`], or 0 until they are needed.
     rules: u64,
     times_parsed: u8,
 }
 
+impl Entry {
+    fn weight(&self) -> usize {
+        MIN_WEIGHT.max(self.text.length as usize)
+    }
+}
+
 struct State {
     entries: IdVec<SchemaId, Entry>,
+    texts: SchemaTexts,
     by_hash: HashMap<u64, SchemaId>,
     tool_sets: HashMap<u64, Arc<ToolSet>>,
     /// When `recent` is full it replaces `older`, which drops each schema that was not used since the time before.
@@ -49,6 +57,7 @@ impl Default for SchemaRegistry {
     fn default() -> Self {
         Self(Mutex::new(State {
             entries: IdVec::default(),
+            texts: SchemaTexts::default(),
             by_hash: HashMap::new(),
             tool_sets: HashMap::new(),
             recent: HashMap::new(),
@@ -63,10 +72,10 @@ impl Default for SchemaRegistry {
 impl SchemaRegistry {
     pub fn add(&self, schema: Node) -> SchemaId {
         let key = schema.raw_hash();
-        let State { entries, by_hash, .. } = &mut *self.0.lock();
+        let State { entries, texts, by_hash, .. } = &mut *self.0.lock();
         *by_hash
             .entry(key)
-            .or_insert_with(|| entries.push(Entry { text: schema.raw().into(), rules: 0, times_parsed: 0 }))
+            .or_insert_with(|| entries.push(Entry { text: texts.add(schema.raw()), rules: 0, times_parsed: 0 }))
     }
 
     /// The set with this fingerprint, which `build` makes if it is new.
@@ -88,7 +97,8 @@ impl SchemaRegistry {
             Some(schema) => schema,
             None => {
                 state.count_parse(id);
-                let (text, patterns) = (state.entries[id].text.clone(), state.patterns.clone());
+                let place = state.entries[id].text;
+                let (text, patterns) = (state.texts.get(place), state.patterns.clone());
                 MutexGuard::unlocked(&mut state, || {
                     let value = Document::parse_record(text).map(|document| document.root().to_value());
                     Arc::new(Schema::from_log(value.unwrap_or_default(), patterns))
@@ -124,14 +134,14 @@ impl State {
         let entry = &mut self.entries[id];
         entry.times_parsed = entry.times_parsed.saturating_add(1);
         if entry.times_parsed > 4 {
-            self.capacity += entry.text.len().max(MIN_WEIGHT);
+            self.capacity += entry.weight();
         }
     }
 
     /// Returns the schemas that this pushes out of the cache.
     fn keep(&mut self, id: SchemaId, schema: Arc<Schema>) -> HashMap<SchemaId, Arc<Schema>> {
         self.recent.insert(id, schema);
-        self.recent_bytes += self.entries[id].text.len().max(MIN_WEIGHT);
+        self.recent_bytes += self.entries[id].weight();
         if self.recent_bytes <= self.capacity {
             return HashMap::new();
         }

@@ -128,3 +128,54 @@ fn a_call_that_fails_with_no_schema_can_pass_none() {
         ["FAIL ship truncated", "FAIL ship", "UNCHECKED ship"]
     );
 }
+
+fn mcp(server: &str, message: Value) -> Value {
+    json!({"server": server, "message": with(message, json!({"jsonrpc": "2.0", "id": 1}))})
+}
+
+fn mcp_exchange(server: &str, tool: Value, arguments: Value, result: Value) -> [Value; 4] {
+    [
+        json!({"method": "tools/list"}),
+        json!({"result": {"tools": [with(tool, json!({"name": "ship"}))]}}),
+        json!({"method": "tools/call", "params": {"name": "ship", "arguments": arguments}}),
+        json!({"result": with(result, json!({"content": []}))}),
+    ]
+    .map(|message| mcp(server, message))
+}
+
+#[test]
+fn two_servers_tools_of_one_name_are_two_tools() {
+    let exchange = |server| mcp_exchange(server, json!({"inputSchema": schema()}), bad(), json!({"isError": true}));
+    let folder = Folder::new();
+    folder.write("log", lines(&[exchange("north"), exchange("south")].concat()));
+    let servers = |command: &str| -> Vec<Value> {
+        folder.run(&format!("{command} log --format jsonl")).json().iter().map(|row| row["server"].clone()).collect()
+    };
+    assert_eq!(servers("check"), ["north", "south"]);
+    assert_eq!(servers("drift"), ["north", "south"]);
+    assert_eq!(servers("check --filter server:south"), ["south"]);
+    assert_eq!(servers("check --filter server:none"), [""; 0]);
+}
+
+#[test]
+fn a_result_that_fails_its_output_schema_is_a_finding() {
+    let tool = json!({"inputSchema": schema(), "outputSchema": schema()});
+    let row = |output: Value| rows(&mcp_exchange("s", tool.clone(), good(), json!({"structuredContent": output})));
+    assert_eq!(row(good()), ["PASS ship success"]);
+    assert_eq!(row(bad()), ["PASS ship success bad-output"]);
+}
+
+#[test]
+fn a_session_that_speaks_again_after_many_others_keeps_its_calls() {
+    let in_session = |id: &str, record: Value| json!({"session_id": id, "event": with(record, json!({"turn_id": id}))});
+    let mut log = vec![session("first"), in_session("first", call(1, bad()))];
+    for id in (0..21_000).map(|number| format!("other_{number}")) {
+        log.extend([session(&id), in_session(&id, call(1, good()))]);
+    }
+    log.extend([in_session("first", call(1, bad())), in_session("first", result(1, true))]);
+    let found = rows(&log);
+    assert_eq!(
+        (found.len(), found[0].as_str(), found[21_000].as_str()),
+        (21_001, "BREACH ship success bad-value", "PASS ship")
+    );
+}

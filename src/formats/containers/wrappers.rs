@@ -145,6 +145,9 @@ impl Decoder {
         if let Some(name) = server {
             self.out.envelope.server = self.out.text(name);
         }
+        if let Some(id) = Some(session.filled_or(camel_session)).filter(|id| id.is_string() && id.is_filled()) {
+            self.out.envelope.session = self.out.text(id);
+        }
         let envelope = &mut self.out.envelope;
         envelope.time = time::in_members(wrapper).or(envelope.time);
         // The outermost key wins: a batch's line has the service's own request ID inside it.
