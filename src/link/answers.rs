@@ -41,7 +41,8 @@ fn find(cx: &mut Context, origin: &Origin, text: &str, first_row: RowId) -> Opti
         ResponseRef::Exchange(response) => {
             let text = with_prefill(cx, origin, text);
             // A streamed message may have been taken for another response's, if two were streaming.
-            let streaming = cx.log.streaming_responses(origin.lane()).iter().filter(|_| origin.is_whole_response);
+            let streaming =
+                cx.log.streaming_responses(origin.stream_group()).iter().filter(|_| origin.is_whole_response);
             let rows = std::iter::once(&response).chain(streaming).flat_map(|response| &cx.exchanges[*response].rows);
             rows.copied().find(|row| is_answer(cx, *row) && cx.store.spool.get(cx.store.table()[*row].text) == text)
         }

@@ -1,7 +1,7 @@
 //! Links events into rows: which records are the same call, which result answers it, which conversation
 //! it belongs to, and which schema was in force. It knows no API's shape.
 //!
-//! The state is in small types that know nothing of each other, each with its own tests. The functions that
+//! The state is in small types that know nothing of each other. The functions that
 //! combine them take a [`Context`], which gives them one log and no way to reach another.
 //!
 //! | file | decides |

@@ -47,7 +47,7 @@ impl Origin {
     }
 
     /// Equal for records whose streams could be taken for each other.
-    pub fn lane(&self) -> u64 {
+    pub fn stream_group(&self) -> u64 {
         hash((self.session, self.exchange))
     }
 }

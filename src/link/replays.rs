@@ -81,7 +81,11 @@ pub(super) fn match_by_distinctive_id(cx: &mut Context, replays: &mut [Replay], 
             let is_saved = kind == RequestKind::Transcript && !matches!(own.response, ResponseRef::Exchange(_));
             let is_same = match own.seen_in {
                 _ if is_saved && cx.store.conversations[own.conversation].kind == ConversationKind::Chain => false,
-                SeenIn::History => has_name_of(cx.store, *row, &call),
+                // Only a response shows that the ID was made for one call, so two histories must agree on more.
+                SeenIn::History => {
+                    has_name_of(cx.store, *row, &call)
+                        && (call.arguments == "{}" || keeps_values(cx, *row, call.arguments))
+                }
                 _ => is_from_response || has_name_of(cx.store, *row, &call),
             };
             is_same && own.tool().is_some() && taken.insert(*row)
@@ -200,8 +204,10 @@ fn summary(cx: &mut Context, response: ResponseId) -> TurnSummary {
     *cx.exchanges[response].summary.insert(summary)
 }
 
-/// With no shared history and no distinctive ID, the last call must equal a waiting one that followed the same message.
+/// With no shared history and no distinctive ID, the last call is matched to a waiting one by its arguments and by
+/// the message before it. If only one of the two agrees, the match is a guess.
 pub(super) fn match_last_call(cx: &mut Context, replays: &mut [Replay], kind: RequestKind) -> Option<ConversationId> {
+    let has_earlier_calls = replays.iter().any(|replay| !replay.is_in_last_turn);
     let replay = replays.last_mut().filter(|replay| replay.row.is_none())?;
     let (call, tool) = (replay.call, cx.store.tools[replay.call.tool].key);
     let index = &cx.sessions.get(cx.store, cx.log.unassigned).calls;
@@ -218,21 +224,35 @@ pub(super) fn match_last_call(cx: &mut Context, replays: &mut [Replay], kind: Re
         }
         _ => kind != RequestKind::Transcript && cx.store.table()[*row].conversation == cx.log.unassigned,
     };
-    let waiting: Vec<RowId> = recent
-        .copied()
-        .filter(|row| cx.store.table()[*row].awaits_result() && has_name_of(cx.store, *row, &call))
-        .filter(follows_same_item)
-        .collect();
-    let mut equal = waiting.into_iter().filter(|row| calls::has_arguments(cx, *row, call.arguments));
-    let row = equal.next()?;
+    let is_waiting = |row: &RowId| cx.store.table()[*row].awaits_result() && has_name_of(cx.store, *row, &call);
+    let (following, others): (Vec<RowId>, Vec<RowId>) = recent.copied().filter(is_waiting).partition(follows_same_item);
+    let (row, evidence) = match (with_arguments(cx, &following, call.arguments).as_slice(), &following[..]) {
+        ([only], _) => (*only, ResultEvidence::Certain),
+        ([newest, ..], _) => (*newest, ResultEvidence::Guess),
+        _ if kind != RequestKind::Request => return None,
+        // The host changed the arguments, or else the message before the call.
+        (_, [only]) if has_own_request(cx, *only) => (*only, ResultEvidence::Guess),
+        _ => {
+            let mut equal = with_arguments(cx, &others, call.arguments).into_iter();
+            (equal.find(|row| has_earlier_calls && has_own_request(cx, *row))?, ResultEvidence::Guess)
+        }
+    };
     replay.row = Some(row);
-    replay.evidence = if equal.next().is_none() { ResultEvidence::Certain } else { ResultEvidence::Guess };
+    replay.evidence = evidence;
     let ResponseRef::Exchange(response) = cx.store.table()[row].response else { return None };
     let follows = |request: &&RequestId| replay.preceding_item == Some(cx.exchanges[**request].last_item);
     let own = cx.exchanges[response]
         .request()
         .or_else(|| cx.exchanges[response].possible_requests().iter().find(follows).copied());
     Some(cx.exchanges[own?].conversation)
+}
+
+fn with_arguments(cx: &mut Context, rows: &[RowId], arguments: &str) -> Vec<RowId> {
+    rows.iter().copied().filter(|row| calls::has_arguments(cx, *row, arguments)).collect()
+}
+
+fn has_own_request(cx: &Context, row: RowId) -> bool {
+    matches!(cx.store.table()[row].response, ResponseRef::Exchange(response) if cx.exchanges[response].request().is_some())
 }
 
 /// Matches the remaining calls to the conversation's rows that came after the parent's history, last to first.
@@ -323,7 +343,7 @@ fn keeps_values(cx: &Context, row: RowId, replayed: &str) -> bool {
 }
 
 /// Puts a replayed row, and its response, in the conversation that replays it.
-pub(super) fn settle(cx: &mut Context, row: RowId, conversation: ConversationId) {
+pub(super) fn assign_conversation(cx: &mut Context, row: RowId, conversation: ConversationId) {
     let own = cx.store.table()[row];
     if cx.store.conversations[own.conversation].kind != ConversationKind::Unassigned {
         return;
@@ -342,12 +362,13 @@ pub(super) fn settle(cx: &mut Context, row: RowId, conversation: ConversationId)
     }
 }
 
-/// Keeps the first replay that changed or dropped a value that the model sent.
-pub(super) fn note_rewrite(cx: &mut Context, row: RowId, replayed: &str) {
+/// Says whether a replay changed or dropped a value that the model sent, and keeps the first that did.
+pub(super) fn note_rewrite(cx: &mut Context, row: RowId, replayed: &str) -> bool {
     let own = &cx.store.table()[row];
-    let is_known = cx.store.table().details(row).is_some_and(|details| details.rewritten.is_some());
-    if own.content == Content::Whole && own.seen_in != SeenIn::History && !is_known && !keeps_values(cx, row, replayed)
-    {
+    let is_rewrite =
+        own.content == Content::Whole && own.seen_in != SeenIn::History && !keeps_values(cx, row, replayed);
+    if is_rewrite && cx.store.table().details(row).is_none_or(|details| details.rewritten.is_none()) {
         cx.store.set_rewritten(row, replayed);
     }
+    is_rewrite
 }

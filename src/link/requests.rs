@@ -22,8 +22,8 @@ pub(super) fn link(cx: &mut Context, record: &mut Record, request: &Request) {
     replays.iter().for_each(|replay| streams::finish_replayed(cx, &replay.call));
     replays::match_by_distinctive_id(cx, &mut replays, request.kind);
 
-    let continued = stored_parent(cx, request);
-    let parent = continued.or_else(|| replays::choose_parent(cx, record, &extended, new_items, &replays));
+    let stored_parent = find_stored_parent(cx, request);
+    let parent = stored_parent.or_else(|| replays::choose_parent(cx, record, &extended, new_items, &replays));
     let conversation = replays::conversation_of_matches(cx, &replays)
         .or(parent.map(|parent| cx.exchanges[parent].conversation))
         .or_else(|| replays::match_last_call(cx, &mut replays, request.kind))
@@ -33,7 +33,7 @@ pub(super) fn link(cx: &mut Context, record: &mut Record, request: &Request) {
     record.origin.conversation = conversation;
     cx.store.conversations[conversation].model = record.origin.model;
 
-    let tools = tools_in_force(cx, request, continued);
+    let tools = tools_in_force(cx, request, stored_parent);
     schemas::declare_request(cx, &record.origin, &tools);
     let history = History { request, tools: &tools, parent, conversation };
     history.add_new_items(cx, record, new_items, &replays);
@@ -59,12 +59,12 @@ fn earlier_requests(cx: &Context, request: &Request) -> (usize, Vec<RequestId>) 
 }
 
 /// The request before this one in a conversation whose history the service keeps.
-fn stored_parent(cx: &Context, request: &Request) -> Option<RequestId> {
+fn find_stored_parent(cx: &Context, request: &Request) -> Option<RequestId> {
     let by_response = request.previous_response.and_then(|name| cx.exchanges[*cx.log.responses.get(&name)?].request());
     by_response.or_else(|| cx.log.stored_conversations.get(&request.stored_conversation?).copied())
 }
 
-fn tools_in_force(cx: &mut Context, request: &Request, continued: Option<RequestId>) -> AvailableTools {
+fn tools_in_force(cx: &mut Context, request: &Request, stored_parent: Option<RequestId>) -> AvailableTools {
     let mut tools = request.tools.clone();
     // A request with no list offers nothing, unless the logger leaves every list out.
     if tools.list().is_some() {
@@ -73,14 +73,14 @@ fn tools_in_force(cx: &mut Context, request: &Request, continued: Option<Request
         tools.apply(&ToolListUpdate::Echo(Default::default()));
     }
     let previous_response = request.previous_response.and_then(|name| cx.log.responses.get(&name).copied());
-    let last_response = previous_response.or(continued.and_then(|parent| cx.exchanges[parent].response));
+    let last_response = previous_response.or(stored_parent.and_then(|parent| cx.exchanges[parent].response));
     last_response
         .and_then(|id| cx.exchanges[id].tools.as_deref())
         .into_iter()
         .for_each(|earlier| tools.inherit_changes(earlier));
-    continued.into_iter().for_each(|parent| tools.inherit_changes(&cx.exchanges[parent].tools));
+    stored_parent.into_iter().for_each(|parent| tools.inherit_changes(&cx.exchanges[parent].tools));
     // A request that the log lacks may have added tools.
-    if request.previous_response.is_some() && continued.is_none() {
+    if request.previous_response.is_some() && stored_parent.is_none() {
         tools.apply(&ToolListUpdate::Incomplete);
     }
     tools
@@ -160,10 +160,18 @@ impl History<'_> {
                     }
                 }
                 HistoryMessage::Call(_) if let Some(replay) = replays.next() => {
-                    let is_parents = position < first_turn_length && !parent_has_response;
+                    let is_parents_response = position < first_turn_length && !parent_has_response;
                     // The calls of one turn were made at once.
                     let origin = Origin { response: ResponseRef::Named(items[turn_start].prefix as u32), ..origin };
-                    unanswered.push((replay.call.id, self.link_call(cx, &origin, replay, is_parents), replay.evidence));
+                    // A result that follows changed arguments does not show that the model's own ran.
+                    let is_rewrite =
+                        replay.row.is_some_and(|row| replays::note_rewrite(cx, row, replay.call.arguments));
+                    let evidence = if is_rewrite { ResultEvidence::Guess } else { replay.evidence };
+                    unanswered.push((
+                        replay.call.id,
+                        self.link_call(cx, &origin, replay, is_parents_response),
+                        evidence,
+                    ));
                 }
                 HistoryMessage::Result(result) => self.link_result(cx, record, &result, &mut unanswered),
                 _ => {}
@@ -178,21 +186,21 @@ impl History<'_> {
         }
     }
 
-    /// `is_parents` says that the call comes right after the parent's history, whose response the log lacks.
-    fn link_call(&self, cx: &mut Context, origin: &Origin, replay: &Replay, is_parents: bool) -> RowId {
+    /// `is_parents_response` says that the call comes right after the parent's history, whose response the log lacks.
+    fn link_call(&self, cx: &mut Context, origin: &Origin, replay: &Replay, is_parents_response: bool) -> RowId {
         let call: &Observation = &replay.call;
         let row = match replay.row {
             Some(row) => {
-                replays::settle(cx, row, self.conversation);
-                replays::note_rewrite(cx, row, call.arguments);
+                replays::assign_conversation(cx, row, self.conversation);
                 row
             }
             None => {
                 calls::add(cx, origin, call, (self.request.kind != RequestKind::Transcript).then_some(SeenIn::History))
             }
         };
-        if let Some(parent) =
-            self.parent.filter(|parent| is_parents && replay.row.is_none() && cx.exchanges.has_no_rival(*parent))
+        if let Some(parent) = self
+            .parent
+            .filter(|parent| is_parents_response && replay.row.is_none() && cx.exchanges.is_unambiguous_parent(*parent))
         {
             let tools = cx.exchanges[parent].tools.clone();
             schemas::bind_to_tools(cx, origin, row, &tools, SchemaEvidence::OwnRequest);

@@ -24,16 +24,16 @@ pub(super) fn begin(cx: &mut Context, origin: &mut Origin, response: &Response) 
     stored.was_whole_before = stored.progress == Progress::Whole;
     if response.is_whole {
         stored.progress = Progress::Whole;
-        cx.log.stop_streaming(origin.lane(), id);
+        cx.log.stop_streaming(origin.stream_group(), id);
     } else if stored.progress == Progress::Streaming {
-        cx.log.start_streaming(origin.lane(), id);
+        cx.log.start_streaming(origin.stream_group(), id);
     }
     enter(cx, origin, id);
 }
 
 /// Makes the rest of a record part of the response that is being streamed, if there is one.
 pub(super) fn resume(cx: &mut Context, origin: &mut Origin) {
-    if let Some(id) = cx.log.streaming_responses(origin.lane()).last() {
+    if let Some(id) = cx.log.streaming_responses(origin.stream_group()).last() {
         enter(cx, origin, *id);
     }
 }
@@ -85,7 +85,7 @@ pub(super) fn is_repeat(cx: &Context, origin: &Origin) -> bool {
 
 pub(super) fn end_stream(cx: &mut Context, origin: &Origin) {
     if let ResponseRef::Exchange(id) = origin.response {
-        cx.log.stop_streaming(origin.lane(), id);
+        cx.log.stop_streaming(origin.stream_group(), id);
         if cx.exchanges[id].progress == Progress::Streaming {
             cx.exchanges[id].progress = Progress::Streamed;
         }
@@ -103,8 +103,26 @@ fn add(cx: &mut Context, origin: &Origin) -> ResponseId {
         Some(ExchangeKey::SameRecord) if let Some(request) = cx.log.record_request.take() => {
             pair(cx, id, request, true)
         }
-        _ => match cx.log.open_requests.answer(Some(origin.api), origin.exchange, origin.time) {
-            OpenMatch::Keyed(request) => pair(cx, id, request, true),
+        _ => match cx.log.open_requests.match_response(Some(origin.api), origin.exchange, origin.time) {
+            OpenMatch::Keyed(request) => {
+                // An earlier response was paired with it only because no other request was open.
+                if let Some(earlier) = unproved_response(cx, request) {
+                    cx.exchanges[earlier].pairing = Pairing::None;
+                    schemas::bind_response(cx, earlier);
+                }
+                pair(cx, id, request, true)
+            }
+            OpenMatch::SinceRepeat(requests) => {
+                for earlier in requests.iter().filter_map(|request| unproved_response(cx, *request)).collect::<Vec<_>>()
+                {
+                    let before_it =
+                        requests.iter().copied().filter(|request| *request < cx.exchanges[earlier].next_request);
+                    cx.exchanges.set_candidates(earlier, before_it.collect());
+                    cx.log.add_unpaired(earlier);
+                    schemas::bind_response(cx, earlier);
+                }
+                set_candidates(cx, id, requests)
+            }
             OpenMatch::Only(request) => pair(cx, id, request, false),
             OpenMatch::Several(requests) => set_candidates(cx, id, requests),
             OpenMatch::None => {}
@@ -114,6 +132,12 @@ fn add(cx: &mut Context, origin: &Origin) -> ResponseId {
         cx.log.add_unpaired(id);
     }
     id
+}
+
+/// The response that was paired with a request, if nothing has proved that.
+fn unproved_response(cx: &Context, request: RequestId) -> Option<ResponseId> {
+    let is_unproved = |id: &ResponseId| matches!(cx.exchanges[*id].pairing, Pairing::Paired { is_proved: false, .. });
+    cx.exchanges[request].response.filter(|id| is_unproved(id) && !cx.exchanges[request].is_extended)
 }
 
 /// A service keeps the tool changes of a response for the one that continues it.

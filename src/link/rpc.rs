@@ -3,8 +3,9 @@
 use super::calls::{self, Observation};
 use super::results::StoredResult;
 use super::state::{Awaited, PendingRequests};
-use super::{Context, Record, schemas};
+use super::{Context, Origin, Record, schemas};
 use crate::formats::event::{Call, RpcEvent, RpcReply, ToolResult};
+use crate::overrides::CalledTool;
 use crate::store::{ConversationId, ConversationKind, ResultEvidence, RowId, Text};
 
 /// The log's current connection on this channel. `server` is the name that the log gives the channel, or "".
@@ -55,7 +56,12 @@ pub(super) fn link(cx: &mut Context, record: &mut Record, event: &RpcEvent) {
 fn reconnect(cx: &mut Context, record: &mut Record) {
     let old = cx.sessions.get(cx.store, record.origin.session).connection();
     let (channel, server) = (old.channel, if old.is_named_by_log { old.server.clone() } else { String::new() });
+    let mut also_open = if old.is_named_by_log { Vec::new() } else { old.also_open.clone() };
+    if server.is_empty() && !old.server.is_empty() && cx.store.conversations[record.origin.session].rows().is_empty() {
+        also_open.push(record.origin.session);
+    }
     let id = connect(cx, channel, &server);
+    cx.sessions.get(cx.store, id).connection().also_open = also_open;
     record.origin.session = id;
     record.origin.conversation = id;
 }
@@ -63,21 +69,39 @@ fn reconnect(cx: &mut Context, record: &mut Record) {
 fn name_server(cx: &mut Context, id: ConversationId, name: &str) {
     let connection = cx.sessions.get(cx.store, id).connection();
     if !connection.server.is_empty() {
+        connection.is_shared |= !connection.is_named_by_log && connection.server != name;
         return;
     }
     connection.server = name.into();
+    // A server that starts again has ended its earlier connection.
+    let mut also_open = std::mem::take(&mut connection.also_open);
+    also_open.retain(|other| cx.sessions.get(cx.store, *other).connection().server != name);
+    cx.sessions.get(cx.store, id).connection().also_open = also_open;
     // A client need not wait for the server to introduce itself.
-    for row in cx.store.conversations[id].rows().to_vec() {
-        if let Some(tool) = cx.store.table()[row].tool().map(|tool| &cx.store.tools[tool]) {
-            let (kind, tool_name) = (tool.kind(), tool.name.clone());
-            let tool = cx.store.tool_id(crate::overrides::CalledTool {
-                kind,
-                namespace: "",
-                name: &tool_name,
-                connection: name,
-            });
-            cx.store.set_tool(row, tool);
-        }
+    cx.store.conversations[id].rows().to_vec().into_iter().for_each(|row| set_server(cx, row, name));
+}
+
+fn set_server(cx: &mut Context, row: RowId, server: &str) {
+    if let Some(tool) = cx.store.table()[row].tool().map(|tool| &cx.store.tools[tool]) {
+        let (kind, name) = (tool.kind(), tool.name.clone());
+        let tool = cx.store.tool_id(CalledTool { kind, namespace: "", name: &name, connection: server });
+        cx.store.set_tool(row, tool);
+    }
+}
+
+/// Gives a call its schema. Where several servers share a channel, the call is to one that offers its tool.
+fn bind(cx: &mut Context, origin: &Origin, row: RowId) {
+    let connection = cx.sessions.get(cx.store, origin.session).connection();
+    if connection.is_shared {
+        return schemas::bind_inferred(cx, origin, row);
+    }
+    if connection.also_open.is_empty() {
+        return schemas::bind(cx, origin, row);
+    }
+    let open = [&connection.also_open[..], &[origin.session]].concat();
+    if let [only] = schemas::bind_to_any(cx, origin, row, &open)[..] {
+        let server = cx.sessions.get(cx.store, only).connection().server.clone();
+        set_server(cx, row, &server);
     }
 }
 
@@ -90,7 +114,7 @@ fn link_call(cx: &mut Context, record: &Record, id: u64, call: &Call, is_retry: 
     };
     let row = interrupted.into_iter().find(is_same_call).unwrap_or_else(|| {
         let row = calls::add(cx, &record.origin, &seen, None);
-        schemas::bind(cx, &record.origin, row);
+        bind(cx, &record.origin, row);
         row
     });
     if let Some(early) = pending(cx, record).add_call(id, row) {

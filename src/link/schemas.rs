@@ -85,6 +85,31 @@ pub(super) fn bind(cx: &mut Context, origin: &Origin, row: RowId) {
     }
 }
 
+/// Gives a row the log's nearest definition of its tool, which proves no breach.
+pub(super) fn bind_inferred(cx: &mut Context, origin: &Origin, row: RowId) {
+    Need::of(cx.store, row).into_iter().for_each(|need| bind_without_request(cx, origin, row, need));
+}
+
+/// Gives a row the schemas of all the connections that it could be on, and returns those that offer its tool.
+pub(super) fn bind_to_any(
+    cx: &mut Context,
+    origin: &Origin,
+    row: RowId,
+    connections: &[ConversationId],
+) -> Vec<ConversationId> {
+    let Some(need) = Need::of(cx.store, row) else { return Vec::new() };
+    let tools: Vec<_> = connections.iter().map(|id| cx.sessions.get(cx.store, *id).tools.clone()).collect();
+    match combine_lookups(need, tools.iter().map(|tools| (need.look_up(tools), tools))) {
+        Some(binding) if tools.iter().any(AvailableTools::is_stale) => {
+            set(cx.store, row, Binding { evidence: SchemaEvidence::StaleList, ..binding })
+        }
+        Some(binding) => set(cx.store, row, binding),
+        None => bind_without_request(cx, origin, row, need),
+    }
+    let offering = connections.iter().zip(&tools).filter(|(_, tools)| matches!(need.look_up(tools), Lookup::Found(_)));
+    offering.map(|(id, _)| *id).collect()
+}
+
 /// Gives a row the schema that some tools have for it, unless it has one on better evidence.
 pub(super) fn bind_to_tools(
     cx: &mut Context,
@@ -133,16 +158,17 @@ fn bind_without_request(cx: &mut Context, origin: &Origin, row: RowId, need: Nee
     if need == Need::Card && has_session {
         return;
     }
-    let subject = subject(cx, origin.session, origin.api, need);
-    let earlier = || Some(found(cx.log.definitions.latest(subject)?, SchemaEvidence::EarlierDefinition));
-    match earlier().into_iter().chain(bare_definition(cx, origin.session, need)).next_back() {
+    let key = definition_key(cx, origin.session, origin.api, need);
+    let earlier = cx.log.definitions.latest(key).map(|schemas| found(schemas, SchemaEvidence::EarlierDefinition));
+    let candidates = [earlier, bare_definition(cx, origin.session, need)];
+    match candidates.into_iter().flatten().max_by_key(|binding| binding.evidence) {
         Some(binding) => set_if_better(cx.store, row, binding),
-        None => cx.log.definitions.wait_for(subject, row),
+        None => cx.log.definitions.wait_for(key, row),
     }
 }
 
-/// What a definition must be of to serve a need. Servers do not share tools, nor APIs cards.
-fn subject(cx: &mut Context, session: ConversationId, api: Api, need: Need) -> (Need, u64) {
+/// The tool and its server, or the card and its API. Only a definition with the same key applies.
+fn definition_key(cx: &mut Context, session: ConversationId, api: Api, need: Need) -> (Need, u64) {
     match need {
         Need::Card => (need, hash(api)),
         Need::Tool(_) => (need, cx.sessions.get(cx.store, session).server_key()),
@@ -151,14 +177,14 @@ fn subject(cx: &mut Context, session: ConversationId, api: Api, need: Need) -> (
 
 /// A streamed item does not name its response. While several are streaming, it may be any one's.
 fn from_streaming_responses(cx: &Context, origin: &Origin, need: Need, response: ResponseId) -> Option<Binding> {
-    let streaming = cx.log.streaming_responses(origin.lane());
+    let streaming = cx.log.streaming_responses(origin.stream_group());
     let has_echo =
         |response: &ResponseId| cx.exchanges[*response].tools.as_ref().is_some_and(|tools| tools.list().is_some());
     if origin.is_whole_response || streaming.len() < 2 || !has_echo(&response) {
         return from_response(cx, need, response);
     }
     let lookups = streaming.iter().filter_map(|response| cx.exchanges[*response].tools.as_deref());
-    of_overlap(need, lookups.map(|tools| (need.look_up(tools), tools)))
+    combine_lookups(need, lookups.map(|tools| (need.look_up(tools), tools)))
 }
 
 fn from_response(cx: &Context, need: Need, id: ResponseId) -> Option<Binding> {
@@ -179,14 +205,14 @@ fn from_response(cx: &Context, need: Need, id: ResponseId) -> Option<Binding> {
     };
     match &response.pairing {
         Pairing::Paired { request, .. } => {
-            let binding = of_overlap(need, [look_up(*request)].into_iter())?;
+            let binding = combine_lookups(need, [look_up(*request)].into_iter())?;
             Some(Binding { evidence: SchemaEvidence::OwnRequest, ..binding })
         }
         Pairing::OneOf { requests, is_partial }
             if in_echo == Lookup::Unknown
                 || requests.iter().any(|request| cx.exchanges[*request].tools.has_changes()) =>
         {
-            let mut binding = of_overlap(need, requests.iter().map(|request| look_up(*request)))?;
+            let mut binding = combine_lookups(need, requests.iter().map(|request| look_up(*request)))?;
             let differ_in_prefill = need == Need::Card
                 && requests.iter().any(|request| !cx.exchanges[*request].prefill.is_empty())
                 && requests.windows(2).any(|pair| cx.exchanges[pair[0]].settings != cx.exchanges[pair[1]].settings);
@@ -221,19 +247,19 @@ fn possible_schemas(schema: &BoundSchema) -> Vec<Option<SchemaId>> {
 }
 
 /// Combines what each of some requests says. A call is taken to answer one of those that offer its tool.
-fn of_overlap<'a>(need: Need, lookups: impl Iterator<Item = (Lookup, &'a AvailableTools)>) -> Option<Binding> {
-    let (mut offering, mut offered, mut is_unknown) = (Vec::new(), Vec::new(), false);
+fn combine_lookups<'a>(need: Need, lookups: impl Iterator<Item = (Lookup, &'a AvailableTools)>) -> Option<Binding> {
+    let (mut offering, mut lists_without_tool, mut is_unknown) = (Vec::new(), Vec::new(), false);
     for (lookup, tools) in lookups {
         match lookup {
             Lookup::Found(schemas) if !offering.contains(&schemas) => offering.push(schemas),
             Lookup::Found(_) => {}
-            Lookup::NotOffered => offered.extend(tools.sets().cloned()),
+            Lookup::NotOffered => lists_without_tool.extend(tools.sets().cloned()),
             Lookup::Unknown => is_unknown = true,
         }
     }
     let schema = match offering[..] {
         [] if is_unknown || need == Need::Card => return None,
-        [] => BoundSchema::NotOffered(offered),
+        [] => BoundSchema::NotOffered(lists_without_tool),
         [only] => BoundSchema::One(only),
         [first, ..] if offering.iter().all(|other| other.input == first.input) => {
             BoundSchema::One(ToolSchemas { output: None, ..first })
@@ -241,7 +267,8 @@ fn of_overlap<'a>(need: Need, lookups: impl Iterator<Item = (Lookup, &'a Availab
         _ => BoundSchema::Several(offering.iter().map(|schemas| schemas.input).collect()),
     };
     // A request whose tools the log lacks may have had another schema.
-    let evidence = if is_unknown { SchemaEvidence::EarlierDefinition } else { SchemaEvidence::OverlappingRequests };
+    let evidence =
+        if is_unknown { SchemaEvidence::SomeOverlappingRequests } else { SchemaEvidence::OverlappingRequests };
     Some(Binding { schema, evidence })
 }
 
@@ -318,7 +345,7 @@ pub(super) fn declare_request(cx: &mut Context, origin: &Origin, tools: &Availab
 fn declare_tools(cx: &mut Context, origin: &Origin, set: &Arc<ToolSet>, is_complete: bool) {
     let session = cx.sessions.get(cx.store, origin.session);
     let server = session.server_key();
-    if !cx.log.definitions.is_news(hash((set.fingerprint, server, is_complete))) {
+    if !cx.log.definitions.replace_last_list(hash((set.fingerprint, server, is_complete))) {
         return;
     }
     cx.store.declarations.add_tools(set, session.server_name(), is_complete);
@@ -332,9 +359,11 @@ fn declare_tools(cx: &mut Context, origin: &Origin, set: &Arc<ToolSet>, is_compl
 
 fn declare_card(cx: &mut Context, origin: &Origin, card: Option<SchemaId>, beside: Option<&Arc<ToolSet>>) {
     card.into_iter().for_each(|card| cx.store.declarations.add_card(card, beside));
-    let (subject, schemas) =
-        (subject(cx, origin.session, origin.api, Need::Card), ToolSchemas { input: card, ..ToolSchemas::default() });
-    for row in cx.log.definitions.define(subject, schemas) {
+    let (key, schemas) = (
+        definition_key(cx, origin.session, origin.api, Need::Card),
+        ToolSchemas { input: card, ..ToolSchemas::default() },
+    );
+    for row in cx.log.definitions.define(key, schemas) {
         set_if_better(cx.store, row, found(schemas, SchemaEvidence::LaterDefinition));
     }
 }

@@ -12,29 +12,29 @@ use crate::store::{ResponseRef, RowId};
 use crate::text::hash;
 
 pub(super) fn link(cx: &mut Context, record: &mut Record, event: &StreamEvent) {
-    let lane = record.origin.lane();
+    let stream_group = record.origin.stream_group();
     match *event {
         StreamEvent::Open => {
-            let key = StreamKey::unnamed(lane);
+            let key = StreamKey::unnamed(stream_group);
             if cx.log.streams.get(key).is_some() {
                 let rows = close(cx, key, Ending::CutOff);
-                cx.log.streams.note_interruption(lane, rows);
+                cx.log.streams.note_interruption(stream_group, rows);
             }
             cx.log.streams.open(key, record.origin);
         }
         StreamEvent::Delta(delta) => add_delta(cx, record, &delta),
         StreamEvent::Close(stream, ending) => {
-            if matches!(stream, StreamRef::Unnamed) && cx.log.streams.get(StreamKey::unnamed(lane)).is_none() {
-                mark_mixed(cx, lane);
-                cx.log.streams.end_interruption(lane);
+            if matches!(stream, StreamRef::Unnamed) && cx.log.streams.get(StreamKey::unnamed(stream_group)).is_none() {
+                mark_mixed(cx, stream_group);
+                cx.log.streams.end_interruption(stream_group);
             }
             if let Some(key) = find(cx, record, stream, None) {
                 let rows = close(cx, key, ending);
-                cx.log.streams.note_finish(lane, rows);
+                cx.log.streams.note_finish(stream_group, rows);
             }
         }
         StreamEvent::Done => {
-            if let Some(key) = cx.log.streams.take_done(lane) {
+            if let Some(key) = cx.log.streams.take_done(stream_group) {
                 close(cx, key, Ending::Finished);
             }
         }
@@ -42,13 +42,13 @@ pub(super) fn link(cx: &mut Context, record: &mut Record, event: &StreamEvent) {
             match cx.log.streams.keys(|stream| stream.origin.exchange == record.origin.exchange)[..] {
                 [only] => _ = close(cx, only, Ending::CutOff),
                 // With no stream under way, the error is the answer to a request.
-                [] => _ = cx.log.open_requests.answer(None, record.origin.exchange, record.origin.time),
+                [] => _ = cx.log.open_requests.match_response(None, record.origin.exchange, record.origin.time),
                 _ => {}
             }
         }
         StreamEvent::ResponseEnded => {
             let is_its_own = |stream: &Stream| stream.origin.response == record.origin.response;
-            let others_are_streaming = !cx.log.streaming_responses(lane).is_empty();
+            let others_are_streaming = !cx.log.streaming_responses(stream_group).is_empty();
             for key in cx.log.streams.keys(is_its_own) {
                 // While another response streams, an unfinished item may be that one's.
                 if !others_are_streaming || is_finished_elsewhere(cx, key) {
@@ -64,7 +64,7 @@ pub(super) fn link(cx: &mut Context, record: &mut Record, event: &StreamEvent) {
         StreamEvent::ExchangeEnded => {
             let keys = cx.log.streams.keys(|stream| stream.origin.exchange == record.origin.exchange);
             keys.into_iter().for_each(|key| _ = close(cx, key, Ending::CutOff));
-            cx.log.streams.forget_lane(lane);
+            cx.log.streams.forget_lane(stream_group);
             cx.log.record_request = None;
         }
     }
@@ -93,21 +93,23 @@ pub(super) fn finish_replayed(cx: &mut Context, replayed: &Observation) {
 
 /// The open stream that an event belongs to. With no `delta`, the event closes it.
 fn find(cx: &mut Context, record: &Record, stream: StreamRef, delta: Option<&Delta>) -> Option<StreamKey> {
-    let (streams, lane) = (&mut cx.log.streams, record.origin.lane());
+    let (streams, stream_group) = (&mut cx.log.streams, record.origin.stream_group());
     match stream {
-        StreamRef::Unnamed => Some(StreamKey::unnamed(lane)).filter(|key| streams.get(*key).is_some()),
+        StreamRef::Unnamed => Some(StreamKey::unnamed(stream_group)).filter(|key| streams.get(*key).is_some()),
         // Some servers give every event a new item ID, and then only the index tells.
         StreamRef::Item(item) => {
             let starts_a_call = delta.is_some_and(|delta| matches!(delta.part, Part::Call(_)));
-            let own = Some(StreamKey::new(lane, item)).filter(|key| streams.get(*key).is_some());
+            let own = Some(StreamKey::new(stream_group, item)).filter(|key| streams.get(*key).is_some());
             let at_index = |stream: &Stream| {
                 stream.is_item && stream.calls.iter().any(|call| call.index == delta.and_then(|delta| delta.index))
             };
-            own.or_else(|| streams.keys(|stream| stream.origin.lane() == lane && at_index(stream)).pop())
-                .filter(|_| !starts_a_call)
+            own.or_else(|| {
+                streams.keys(|stream| stream.origin.stream_group() == stream_group && at_index(stream)).pop()
+            })
+            .filter(|_| !starts_a_call)
         }
         StreamRef::Choice { response, choice, has_role } => {
-            let key = choice_key(lane, response, choice);
+            let key = choice_key(stream_group, response, choice);
             let is_waited_for = |stream: &Stream| cx.log.open_requests.since(stream.next_request).next().is_some();
             let is_blank = delta.is_some_and(|delta| matches!(delta.part, Part::Text) && delta.text.is_empty());
             if let Some(own) = streams.get_mut(key) {
@@ -116,7 +118,8 @@ fn find(cx: &mut Context, record: &Record, stream: StreamRef, delta: Option<&Del
                 return (!(response.is_none() && has_role && is_blank && is_waited_for(own))).then_some(key);
             }
             // Some servers give each chunk an ID of its own.
-            let (latest_key, latest) = streams.latest(lane).filter(|(_, latest)| latest.choice == Some(choice))?;
+            let (latest_key, latest) =
+                streams.latest(stream_group).filter(|(_, latest)| latest.choice == Some(choice))?;
             let is_known_response = response.is_some_and(|name| cx.log.responses.contains_key(&name.hash));
             let continues = match delta.map(|delta| (delta.part, delta.index)) {
                 Some((Part::Call(call), _)) if call.id.is_empty() && call.tool.name.is_empty() => true,
@@ -131,19 +134,19 @@ fn find(cx: &mut Context, record: &Record, stream: StreamRef, delta: Option<&Del
     }
 }
 
-fn choice_key(lane: u64, response: Option<ResponseName>, choice: u32) -> StreamKey {
-    StreamKey::new(lane, hash((response.map(|name| name.hash), choice)))
+fn choice_key(stream_group: u64, response: Option<ResponseName>, choice: u32) -> StreamKey {
+    StreamKey::new(stream_group, hash((response.map(|name| name.hash), choice)))
 }
 
 /// Opens the stream that a fragment starts, if it can start one.
 fn open(cx: &mut Context, record: &mut Record, delta: &Delta) -> Option<StreamKey> {
-    let lane = record.origin.lane();
+    let stream_group = record.origin.stream_group();
     let mut origin = record.origin;
     let key = match (delta.stream, delta.part) {
-        (StreamRef::Item(item), Part::Call(_)) => StreamKey::new(lane, item),
+        (StreamRef::Item(item), Part::Call(_)) => StreamKey::new(stream_group, item),
         (StreamRef::Item(_), _) => return None,
-        (StreamRef::Unnamed, _) => StreamKey::unnamed(lane),
-        (StreamRef::Choice { response, choice, .. }, _) => choice_key(lane, response, choice),
+        (StreamRef::Unnamed, _) => StreamKey::unnamed(stream_group),
+        (StreamRef::Choice { response, choice, .. }, _) => choice_key(stream_group, response, choice),
     };
     close(cx, key, Ending::CutOff);
     match delta.stream {
@@ -163,11 +166,11 @@ fn open(cx: &mut Context, record: &mut Record, delta: &Delta) -> Option<StreamKe
 }
 
 fn add_delta(cx: &mut Context, record: &mut Record, delta: &Delta) {
-    let lane = record.origin.lane();
+    let stream_group = record.origin.stream_group();
     let known = find(cx, record, delta.stream, Some(delta));
     let fits = !matches!(delta.stream, StreamRef::Unnamed)
         || known.and_then(|key| cx.log.streams.get(key)).is_some_and(|stream| stream.fits(delta));
-    let is_mixed = !fits && mark_mixed(cx, lane);
+    let is_mixed = !fits && mark_mixed(cx, stream_group);
     // The end of a block that the log lacks starts nothing.
     let can_start = !matches!(delta.part, Part::BlockEnd { .. } | Part::Arguments | Part::DiscardText);
     let Some(key) = known.or_else(|| can_start.then(|| open(cx, record, delta))?) else { return };
@@ -187,7 +190,7 @@ fn add_delta(cx: &mut Context, record: &mut Record, delta: &Delta) {
             list_call(cx, &mut stream.calls[place]);
         }
     }
-    cx.log.streams.put_back(lane, key, stream);
+    cx.log.streams.put_back(stream_group, key, stream);
 }
 
 fn add_call_delta(cx: &mut Context, record: &Record, stream: &mut Stream, call: &Call, delta: &Delta) {
@@ -237,8 +240,8 @@ fn list_call(cx: &mut Context, call: &mut ArrivingCall) {
 }
 
 /// An event that fits no open stream shows that one which seemed abandoned was only interleaved.
-fn mark_mixed(cx: &mut Context, lane: u64) -> bool {
-    let Some(rows) = cx.log.streams.take_suspects(lane) else { return false };
+fn mark_mixed(cx: &mut Context, stream_group: u64) -> bool {
+    let Some(rows) = cx.log.streams.take_suspects(stream_group) else { return false };
     rows.into_iter().for_each(|row| cx.store.set_content(row, Content::Mixed));
     true
 }

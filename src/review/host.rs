@@ -16,6 +16,9 @@ pub fn answer(row: RowView) -> String {
     let is_failed = row.gate() == Gate::Fail;
     let what = match reply.outcome {
         Outcome::Success if row.status() == Status::Breach => "ran it anyway",
+        Outcome::Success if reply.is_guess && row.rewritten().is_some() => {
+            "changed the arguments, and reported success"
+        }
         Outcome::Success if reply.is_guess => "may have run it: this result could be another call's with the same ID",
         Outcome::Success if row.would_now_be_refused() => "ran it under the log's schema; it would now be refused",
         Outcome::Success if is_failed => {

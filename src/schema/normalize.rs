@@ -13,13 +13,14 @@ type Keywords = Map<String, Value>;
 pub(super) fn normalize(schema: &Value) -> Value {
     let mut normalized = schema.clone();
     let has_draft = schema["$schema"].is_string();
-    let mut has_tuple = false;
+    let (mut has_tuple, mut has_newer_keyword) = (false, false);
     visit(&mut normalized, &mut |keywords| {
         keywords.retain(|keyword, value| !value.is_null() || keyword == "const" || keyword == "default");
         if !has_draft {
             upgrade_old_keywords(keywords);
         }
         has_tuple |= keywords.get("items").is_some_and(Value::is_array);
+        has_newer_keyword |= keywords.contains_key("prefixItems") || keywords.contains_key("$dynamicRef");
         if let Some(Value::String(reference)) = keywords.get_mut("$ref") {
             *reference = encode_reference(reference);
         }
@@ -33,8 +34,8 @@ pub(super) fn normalize(schema: &Value) -> Value {
             allow_null(keywords);
         }
     });
-    // This is the newest draft in which `items` may be a list.
-    if has_tuple && !has_draft {
+    // This is the newest draft in which `items` may be a list. It would ignore the newer keywords.
+    if has_tuple && !has_draft && !has_newer_keyword {
         normalized["$schema"] = "https://json-schema.org/draft/2019-09/schema".into();
     }
     normalized

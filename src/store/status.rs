@@ -46,6 +46,8 @@ impl Status {
 }
 
 /// How the log's schema for a row was found, from the weakest evidence to the strongest.
+///
+/// The order is the precedence, and only the kinds from `BareDefinition` on prove a breach. A new guess goes before that.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, strum::EnumIter)]
 pub enum SchemaEvidence {
     /// The log has none.
@@ -55,6 +57,8 @@ pub enum SchemaEvidence {
     LaterDefinition,
     /// The latest definition in its log before it, from another conversation.
     EarlierDefinition,
+    /// The tools of the requests that it could answer, of which the log lacks some.
+    SomeOverlappingRequests,
     /// Its own session's tools, as they were given after it.
     LaterSessionList,
     /// Its own session's tools, which the log said had changed since.
@@ -69,7 +73,7 @@ pub enum SchemaEvidence {
     Echo,
     /// The tools of every request that it could answer.
     OverlappingRequests,
-    /// The tools of its own request.
+    /// The tools of its own request, which a key or a replay showed, or which was the only one open.
     OwnRequest,
 }
 
@@ -84,7 +88,7 @@ impl SchemaEvidence {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ResultEvidence {
     Certain,
-    /// Several calls were waiting under its ID, or it came before a call whose ID is not unique.
+    /// It may answer another call with the same ID, or this call after the host changed its arguments.
     Guess,
 }
 

@@ -115,29 +115,11 @@ impl Decoder {
 
     /// Takes a wrapper's time, and the IDs that tell exchanges and connections apart.
     fn read_envelope(&mut self, wrapper: Node) {
-        let [
-            custom_id,
-            exchange,
-            exchange_id,
-            request_id,
-            connection,
-            connection_id,
-            session,
-            camel_session,
-            server,
-            server_name,
-        ] = wrapper.fields([
-            "custom_id",
-            "exchange",
-            "exchange_id",
-            "request_id",
-            "connection",
-            "connection_id",
-            "session_id",
-            "sessionId",
-            "server",
-            "server_name",
-        ]);
+        let [custom_id, exchange, exchange_id, request_id] =
+            wrapper.fields(["custom_id", "exchange", "exchange_id", "request_id"]);
+        let [session, camel_session] = wrapper.fields(["session_id", "sessionId"]);
+        let [connection, connection_id, server, server_name] =
+            wrapper.fields(["connection", "connection_id", "server", "server_name"]);
         let first_id = |ids: &[Node]| {
             ids.iter().find(|id| id.is_filled() && !id.is_object() && !id.is_array()).map(|id| hash(id.raw()))
         };

@@ -19,7 +19,7 @@ pub struct Definitions {
 impl Definitions {
     /// Logs repeat one list of tools in record after record. This says whether a list differs from the last.
     #[inline]
-    pub fn is_news(&mut self, list: u64) -> bool {
+    pub fn replace_last_list(&mut self, list: u64) -> bool {
         std::mem::replace(&mut self.last_list, list) != list
     }
 

@@ -222,7 +222,7 @@ impl Exchanges {
     }
 
     /// Whether no other waiting request has the same history and other tools.
-    pub fn has_no_rival(&self, id: RequestId) -> bool {
+    pub fn is_unambiguous_parent(&self, id: RequestId) -> bool {
         let earlier =
             std::iter::successors(self[id].earlier_with_same_history, |other| self[*other].earlier_with_same_history);
         earlier

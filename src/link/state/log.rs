@@ -13,7 +13,7 @@ use crate::text::hash;
 
 /// How many responses with no known request a later replay can still be matched to.
 const MAX_UNPAIRED: usize = 1000;
-/// How many responses may be streaming at once in one lane. Older ones were abandoned.
+/// How many responses may be streaming at once in one stream_group. Older ones were abandoned.
 const MAX_STREAMING: usize = 64;
 
 pub struct Log {
@@ -96,21 +96,21 @@ impl Log {
         self.unpaired.push_back(response);
     }
 
-    /// The responses that have started in a lane and not ended, oldest first.
-    pub fn streaming_responses(&self, lane: u64) -> &[ResponseId] {
-        self.streaming.get(&lane).map_or(&[], Vec::as_slice)
+    /// The responses that have started in a stream_group and not ended, oldest first.
+    pub fn streaming_responses(&self, stream_group: u64) -> &[ResponseId] {
+        self.streaming.get(&stream_group).map_or(&[], Vec::as_slice)
     }
 
-    pub fn start_streaming(&mut self, lane: u64, response: ResponseId) {
-        let responses = self.streaming.entry(lane).or_default();
+    pub fn start_streaming(&mut self, stream_group: u64, response: ResponseId) {
+        let responses = self.streaming.entry(stream_group).or_default();
         if !responses.contains(&response) {
             responses.push(response);
             responses.drain(..responses.len().saturating_sub(MAX_STREAMING));
         }
     }
 
-    pub fn stop_streaming(&mut self, lane: u64, response: ResponseId) {
-        if let hashbrown::hash_map::Entry::Occupied(mut entry) = self.streaming.entry(lane) {
+    pub fn stop_streaming(&mut self, stream_group: u64, response: ResponseId) {
+        if let hashbrown::hash_map::Entry::Occupied(mut entry) = self.streaming.entry(stream_group) {
             entry.get_mut().retain(|other| *other != response);
             if entry.get().is_empty() {
                 entry.remove();

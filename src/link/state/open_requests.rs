@@ -2,13 +2,19 @@
 
 use std::collections::VecDeque;
 
+use hashbrown::HashMap;
+
 use super::RequestId;
 use crate::formats::event::{Api, ExchangeKey};
 use crate::store::Time;
 
-/// A request is given up on after this many later requests, or this many milliseconds.
-const MAX_AGE_IN_REQUESTS: u64 = 1000;
-const MAX_AGE: i64 = 10 * 60 * 1000;
+/// A request is given up on after this many later requests, or this many milliseconds. From then on only a key finds
+/// it, so a limit that is too short pairs a slow response with another request.
+const TIMEOUT_IN_REQUESTS: u64 = 1000;
+const TIMEOUT_MS: i64 = 10 * 60 * 1000;
+
+/// After this many more requests, a repeated one is taken to have been a retry for good.
+const REQUESTS_AFTER_REPEAT: usize = 64;
 
 struct OpenRequest {
     id: RequestId,
@@ -28,6 +34,9 @@ pub enum OpenMatch {
     Keyed(RequestId),
     Only(RequestId),
     Several(Vec<RequestId>),
+    /// There are more responses than requests, so what was taken for a retry was sent beside the first. This response,
+    /// and those that these requests got, could each answer any of them.
+    SinceRepeat(Vec<RequestId>),
 }
 
 #[derive(Default)]
@@ -39,6 +48,11 @@ pub struct OpenRequests {
     unplaced_responses: usize,
     /// Whether a key has ever led from a response to a request. If not, each side may have IDs of its own.
     do_keys_match: bool,
+    /// The requests that were closed before a response with their key came.
+    closed_by_key: HashMap<ExchangeKey, RequestId>,
+    /// How many requests were lately taken for retries, and the requests from the first of those on.
+    repeats: usize,
+    since_repeat: Vec<RequestId>,
 }
 
 impl OpenRequests {
@@ -49,7 +63,13 @@ impl OpenRequests {
         if let Some(repeated) = self.requests.iter().position(|open| open.fingerprint == fingerprint && open.key == key)
         {
             self.remove(repeated);
+            self.repeats += 1;
         }
+        if self.since_repeat.len() >= REQUESTS_AFTER_REPEAT {
+            self.repeats = 0;
+            self.since_repeat.clear();
+        }
+        self.since_repeat.extend((self.repeats > 0).then_some(id));
         self.requests.push_back(OpenRequest { id, api, key, fingerprint, time, number: self.opened });
     }
 
@@ -66,12 +86,13 @@ impl OpenRequests {
     }
 
     fn expire(&mut self, now: Option<Time>) {
-        let (opened, is_old) = (self.opened, |then: Time| now.is_some_and(|now| now.get() - then.get() > MAX_AGE));
+        let (opened, is_old) = (self.opened, |then: Time| now.is_some_and(|now| now.get() - then.get() > TIMEOUT_MS));
         while self
             .requests
             .front()
-            .is_some_and(|open| opened - open.number >= MAX_AGE_IN_REQUESTS || open.time.is_some_and(is_old))
+            .is_some_and(|open| opened - open.number >= TIMEOUT_IN_REQUESTS || open.time.is_some_and(is_old))
         {
+            self.closed_by_key.extend(self.requests[0].key.map(|key| (key, self.requests[0].id)));
             self.remove(0);
         }
     }
@@ -81,11 +102,15 @@ impl OpenRequests {
         self.requests.iter().rev().map(|open| open.id).take_while(move |id| *id >= first)
     }
 
-    /// Takes note of a response, or with no `api` of an error, and says which requests it could answer.
-    pub fn answer(&mut self, api: Option<Api>, key: Option<ExchangeKey>, time: Option<Time>) -> OpenMatch {
+    /// Says which requests a response could answer, and closes those that are now answered. An error has no `api`.
+    pub fn match_response(&mut self, api: Option<Api>, key: Option<ExchangeKey>, time: Option<Time>) -> OpenMatch {
         self.expire(time);
         let has_own_key = key.is_some() && self.requests.iter().any(|open| open.key == key);
-        self.do_keys_match |= has_own_key;
+        let closed = key.and_then(|key| self.closed_by_key.remove(&key)).filter(|_| !has_own_key);
+        self.do_keys_match |= has_own_key || closed.is_some();
+        if let Some(closed) = closed {
+            return OpenMatch::Keyed(closed);
+        }
         let could_be_its = |open: &&OpenRequest| match key {
             _ if api.is_some_and(|api| api != open.api) => false,
             Some(_) if has_own_key => open.key == key,
@@ -94,8 +119,14 @@ impl OpenRequests {
         };
         let ids: Vec<RequestId> = self.requests.iter().filter(could_be_its).map(|open| open.id).collect();
         let found = match ids[..] {
+            [] if self.repeats > 0 && key.is_none() && api.is_some() => {
+                self.repeats -= 1;
+                return OpenMatch::SinceRepeat(self.since_repeat.clone());
+            }
             [] => return OpenMatch::None,
             [only] => {
+                let own_key = self.requests.iter().find(|open| open.id == only).and_then(|open| open.key);
+                self.closed_by_key.extend(own_key.filter(|_| !has_own_key && key.is_some()).map(|key| (key, only)));
                 self.requests.retain(|open| open.id != only);
                 if has_own_key { OpenMatch::Keyed(only) } else { OpenMatch::Only(only) }
             }
@@ -131,9 +162,9 @@ mod tests {
     fn overlapping_requests_close_once_each_has_had_a_response() {
         let mut open = with_open(2);
         let both = OpenMatch::Several(vec![id(0), id(1)]);
-        assert_eq!(open.answer(None, None, None), both);
-        assert_eq!(open.answer(None, None, None), both);
-        assert_eq!(open.answer(None, None, None), OpenMatch::None);
+        assert_eq!(open.match_response(None, None, None), both);
+        assert_eq!(open.match_response(None, None, None), both);
+        assert_eq!(open.match_response(None, None, None), OpenMatch::None);
     }
 
     #[test]
@@ -141,16 +172,25 @@ mod tests {
         let mut open = with_open(2);
         open.open(id(2), Api::default(), None, 0, None);
         open.close(id(1));
-        assert_eq!(open.answer(None, None, None), OpenMatch::Only(id(2)));
-        assert_eq!(with_open(1).answer(None, None, Time::new(2 + MAX_AGE)), OpenMatch::None);
+        assert_eq!(open.match_response(None, None, None), OpenMatch::Only(id(2)));
+        assert_eq!(with_open(1).match_response(None, None, Time::new(600_001)), OpenMatch::Only(id(0)));
+        assert_eq!(with_open(1).match_response(None, None, Time::new(600_002)), OpenMatch::None);
         assert_eq!(with_open(1001).since(id(0)).last(), Some(id(1)));
+    }
+
+    #[test]
+    fn a_key_finds_a_request_that_was_given_up_on() {
+        let (mut open, key) = (OpenRequests::default(), |number| Some(ExchangeKey::InLog(number)));
+        open.open(id(0), Api::default(), key(0), 0, Time::new(1));
+        open.open(id(1), Api::default(), key(1), 1, Time::new(700_000));
+        assert_eq!(open.match_response(None, key(0), None), OpenMatch::Keyed(id(0)));
     }
 
     #[test]
     fn a_key_finds_its_request_and_then_rules_others_out() {
         let (mut open, key) = (OpenRequests::default(), |number| Some(ExchangeKey::InLog(number)));
         (0..2).for_each(|number| open.open(id(number), Api::default(), key(number as u64), 7, None));
-        assert_eq!(open.answer(None, key(0), None), OpenMatch::Keyed(id(0)));
-        assert_eq!(open.answer(None, key(9), None), OpenMatch::None);
+        assert_eq!(open.match_response(None, key(0), None), OpenMatch::Keyed(id(0)));
+        assert_eq!(open.match_response(None, key(9), None), OpenMatch::None);
     }
 }

@@ -15,13 +15,13 @@ use crate::text::hash;
 pub struct StreamKey(u64);
 
 impl StreamKey {
-    pub fn new(lane: u64, name: u64) -> Self {
-        Self(hash((lane, name)))
+    pub fn new(stream_group: u64, name: u64) -> Self {
+        Self(hash((stream_group, name)))
     }
 
-    /// A lane has one stream at a time whose events do not name it.
-    pub fn unnamed(lane: u64) -> Self {
-        Self(lane)
+    /// A stream_group has one stream at a time whose events do not name it.
+    pub fn unnamed(stream_group: u64) -> Self {
+        Self(stream_group)
     }
 }
 
@@ -136,7 +136,7 @@ impl Stream {
     }
 }
 
-/// What is remembered of the streams in one lane, between them.
+/// What is remembered of the streams in one stream_group, between them.
 #[derive(Default)]
 struct Lane {
     latest: Option<StreamKey>,
@@ -159,7 +159,7 @@ pub struct OpenStreams {
 impl OpenStreams {
     pub fn open(&mut self, key: StreamKey, origin: Origin) -> &mut Stream {
         self.opened += 1;
-        self.lanes.entry(origin.lane()).or_default().latest = Some(key);
+        self.lanes.entry(origin.stream_group()).or_default().latest = Some(key);
         let stream = Stream {
             origin,
             calls: Vec::new(),
@@ -187,15 +187,15 @@ impl OpenStreams {
         self.streams.remove(&key)
     }
 
-    /// Returns a stream that was removed to be added to, as its lane's latest.
-    pub fn put_back(&mut self, lane: u64, key: StreamKey, stream: Box<Stream>) {
+    /// Returns a stream that was removed to be added to, as its stream_group's latest.
+    pub fn put_back(&mut self, stream_group: u64, key: StreamKey, stream: Box<Stream>) {
         self.streams.insert(key, stream);
-        self.lanes.entry(lane).or_default().latest = Some(key);
+        self.lanes.entry(stream_group).or_default().latest = Some(key);
     }
 
-    /// The stream that last had an event in a lane, if it is still open.
-    pub fn latest(&self, lane: u64) -> Option<(StreamKey, &Stream)> {
-        let key = self.lanes.get(&lane)?.latest?;
+    /// The stream that last had an event in a stream_group, if it is still open.
+    pub fn latest(&self, stream_group: u64) -> Option<(StreamKey, &Stream)> {
+        let key = self.lanes.get(&stream_group)?.latest?;
         Some((key, self.get(key)?))
     }
 
@@ -207,44 +207,46 @@ impl OpenStreams {
         keys
     }
 
-    pub fn note_finish(&mut self, lane: u64, rows: Vec<RowId>) {
-        let lane = self.lanes.entry(lane).or_default();
-        lane.awaiting_done += 1;
-        lane.last_rows = rows;
+    pub fn note_finish(&mut self, stream_group: u64, rows: Vec<RowId>) {
+        let stream_group = self.lanes.entry(stream_group).or_default();
+        stream_group.awaiting_done += 1;
+        stream_group.last_rows = rows;
     }
 
     /// The stream that the transport's end marker closes. One that has finished already takes the marker first.
     pub fn take_done(&mut self, id: u64) -> Option<StreamKey> {
-        let lane = self.lanes.get_mut(&id)?;
-        let key = lane.latest.filter(|_| lane.awaiting_done == 0);
-        lane.awaiting_done = lane.awaiting_done.saturating_sub(1);
-        if lane.interrupted + lane.awaiting_done == 0
-            && (key.is_some() || lane.latest.is_none_or(|key| !self.streams.contains_key(&key)))
+        let stream_group = self.lanes.get_mut(&id)?;
+        let key = stream_group.latest.filter(|_| stream_group.awaiting_done == 0);
+        stream_group.awaiting_done = stream_group.awaiting_done.saturating_sub(1);
+        if stream_group.interrupted + stream_group.awaiting_done == 0
+            && (key.is_some() || stream_group.latest.is_none_or(|key| !self.streams.contains_key(&key)))
         {
             self.lanes.remove(&id);
         }
         key
     }
 
-    pub fn forget_lane(&mut self, lane: u64) {
-        self.lanes.remove(&lane);
+    pub fn forget_lane(&mut self, stream_group: u64) {
+        self.lanes.remove(&stream_group);
     }
 
-    pub fn note_interruption(&mut self, lane: u64, rows: Vec<RowId>) {
-        let lane = self.lanes.entry(lane).or_default();
-        lane.interrupted += 1;
-        lane.suspects.extend(rows);
-        lane.last_rows.clear();
+    pub fn note_interruption(&mut self, stream_group: u64, rows: Vec<RowId>) {
+        let stream_group = self.lanes.entry(stream_group).or_default();
+        stream_group.interrupted += 1;
+        stream_group.suspects.extend(rows);
+        stream_group.last_rows.clear();
     }
 
     /// An interrupted stream has shown its end.
-    pub fn end_interruption(&mut self, lane: u64) {
-        self.lanes.entry(lane).and_modify(|lane| lane.interrupted = lane.interrupted.saturating_sub(1));
+    pub fn end_interruption(&mut self, stream_group: u64) {
+        self.lanes
+            .entry(stream_group)
+            .and_modify(|stream_group| stream_group.interrupted = stream_group.interrupted.saturating_sub(1));
     }
 
-    /// The rows that may hold another stream's fragments, if any stream in the lane was interrupted.
-    pub fn take_suspects(&mut self, lane: u64) -> Option<Vec<RowId>> {
-        let lane = self.lanes.get_mut(&lane).filter(|lane| lane.interrupted > 0)?;
-        Some(lane.suspects.drain(..).chain(lane.last_rows.drain(..)).collect())
+    /// The rows that may hold another stream's fragments, if any stream in the stream_group was interrupted.
+    pub fn take_suspects(&mut self, stream_group: u64) -> Option<Vec<RowId>> {
+        let stream_group = self.lanes.get_mut(&stream_group).filter(|stream_group| stream_group.interrupted > 0)?;
+        Some(stream_group.suspects.drain(..).chain(stream_group.last_rows.drain(..)).collect())
     }
 }

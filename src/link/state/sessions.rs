@@ -25,6 +25,11 @@ pub struct Connection {
     /// Whether the log gave the server's name, so that it holds for the channel's next connection too.
     pub is_named_by_log: bool,
     pub requests: PendingRequests,
+    /// Earlier connections on its channel that got no call before the next began. A client starts all its servers
+    /// first, so a call here may be to any of them.
+    pub also_open: Vec<ConversationId>,
+    /// Several servers introduced themselves on it, so its tool list may be any one's.
+    pub is_shared: bool,
 }
 
 /// What linking one session or connection needs.
