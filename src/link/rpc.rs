@@ -68,8 +68,11 @@ fn reconnect(cx: &mut Context, record: &mut Record) {
 
 fn name_server(cx: &mut Context, id: ConversationId, name: &str) {
     let connection = cx.sessions.get(cx.store, id).connection();
-    if !connection.server.is_empty() {
-        connection.is_shared |= !connection.is_named_by_log && connection.server != name;
+    if !connection.server.is_empty() && !connection.is_named_by_log && connection.server != name {
+        connection.is_shared = true;
+        connection.server.clear();
+    }
+    if connection.is_shared || !connection.server.is_empty() {
         return;
     }
     connection.server = name.into();

@@ -296,16 +296,15 @@ impl<C: Consumer> LogFiles<C> {
                 return Ok(self.continue_part(shared, index, place, text, (id, now)));
             }
             let original = File::open(&part.path).ok().filter(|_| part.file.is_some() && part.path != real);
-            match original.and_then(|file| open_text(&Arc::new(file)).ok()) {
-                Some(mut original) => {
-                    if own.length <= part.text.length && TextSummary::of(&mut original, own.length).is_same(&own) {
-                        self.ignored.insert(id, Some(now));
-                        return Ok(false);
-                    }
-                }
-                // The original is gone, so only the records can tell what is a copy.
-                None if !self.members[place].name.is_current() => start = PartStart::Rewrite,
-                None => {}
+            let original = original.and_then(|file| open_text(&Arc::new(file)).ok());
+            // With the original gone, only the records can tell what is a copy.
+            if original.is_none() && !self.members[place].name.is_current() {
+                start = PartStart::Rewrite;
+            }
+            let starts_with_it = |mut original| TextSummary::of(&mut original, own.length).is_same(&own);
+            if own.length <= part.text.length && original.is_some_and(starts_with_it) {
+                self.ignored.insert(id, Some(now));
+                return Ok(false);
             }
         }
         let open = open();
