@@ -16,6 +16,7 @@ pub mod parallel;
 pub mod report;
 pub mod review;
 pub mod schema;
+pub mod secrets;
 pub mod source;
 pub mod store;
 pub mod text;

@@ -2,12 +2,12 @@
 #![no_main]
 
 use driftgate::json::Document;
-use driftgate::json::mask::{Reach, masked};
 use driftgate::json::outline::Outline;
+use driftgate::secrets::{Mask, Reach};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let (ours, theirs) = (Document::parse(text), serde_json::from_str::<serde_json::Value>(text));
-    let hidden = masked(text, Reach::Record);
+    let hidden = Mask::of([text]).log_text(text, Reach::Record);
     let Ok(document) = ours else {
         return assert!(theirs.is_err());
     };

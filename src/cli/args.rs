@@ -41,6 +41,10 @@ pub struct Cli {
     #[arg(long, value_name = "NAME|PATH", env = "DRIFTGATE_THEME")]
     pub theme: Option<String>,
 
+    /// Show credentials in reports, copies and saved files
+    #[arg(long, global = true)]
+    pub no_mask: bool,
+
     #[command(flatten)]
     pub gate: GateOptions,
 }
@@ -115,9 +119,9 @@ pub struct GateOptions {
     #[command(flatten)]
     pub schemas: SchemaOptions,
 
-    /// Keep only the rows that match, such as 'gate:fail tool:refund_order'
-    #[arg(long, value_name = "FILTER", allow_hyphen_values = true)]
-    pub filter: Option<String>,
+    /// Keep only the rows that match, such as 'gate:fail tool:refund_order'. Repeatable
+    #[arg(long = "filter", value_name = "FILTER", allow_hyphen_values = true)]
+    pub filters: Vec<String>,
 }
 
 #[derive(Debug, Args)]

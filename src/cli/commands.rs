@@ -1,6 +1,6 @@
 //! The commands that read logs to their end and print a report.
 
-use std::io::{self, BufWriter, IsTerminal, Write};
+use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::thread;
@@ -15,14 +15,14 @@ use super::paint;
 use crate::engine::{self, Progress, Shared};
 use crate::json::query::Query;
 use crate::overrides::SchemaOverrides;
-use crate::report::{self, Out, Selection, Summary};
+use crate::report::{self, Out, SafeOutput, Selection, Summary, Values};
 use crate::review::drift::By;
 use crate::source::paths::reason;
 use crate::store::Store;
 use crate::text::counted;
 
 pub fn check(input: &Input, format: CheckFormat) -> Result<u8> {
-    report_on(input, false, |selection, summary, out| match format {
+    report_on(input, false, Values::Masked, |selection, summary, out| match format {
         CheckFormat::Text => {
             report::check::text(selection, out, paint(&io::stdout()))?;
             out.write_all(summary.lines(input.allow_unchecked, paint(&io::stdout())).as_bytes())
@@ -33,7 +33,7 @@ pub fn check(input: &Input, format: CheckFormat) -> Result<u8> {
 }
 
 pub fn drift(input: &Input, format: PlainFormat, by: Option<By>) -> Result<u8> {
-    report_on(input, false, |selection, summary, out| {
+    report_on(input, false, Values::Masked, |selection, summary, out| {
         let drift = report::drift::gather(selection, by);
         match format {
             PlainFormat::Text => {
@@ -53,7 +53,7 @@ pub fn extract(input: &Input, paths: &[String], format: ExtractFormat) -> Result
         }
     }
     let reads_outputs = queries.iter().any(|query| query.only_key().is_none_or(|key| key == "output"));
-    report_on(input, reads_outputs, |selection, _, out| {
+    report_on(input, reads_outputs, Values::AsLogged, |selection, _, out| {
         let matched = match format {
             ExtractFormat::Text => report::extract::text(selection, &queries, out, paint(&io::stdout()))?,
             ExtractFormat::Jsonl => report::extract::jsonl(selection, &queries, out)?,
@@ -69,6 +69,7 @@ pub fn extract(input: &Input, paths: &[String], format: ExtractFormat) -> Result
 fn report_on(
     input: &Input,
     reads_outputs: bool,
+    values: Values,
     report: impl FnOnce(&Selection, &Summary, Out) -> io::Result<()>,
 ) -> Result<u8> {
     let filter = input.gate.filter()?;
@@ -78,7 +79,7 @@ fn report_on(
     let selection = Selection::new(&store, &filter);
     let summary = Summary::of(&selection);
     warn(report::warnings(&store, true));
-    print(|out| report(&selection, &summary, out))?;
+    print(values, |out| report(&selection, &summary, out))?;
     // Freeing every row would take longer than the process has left to live.
     std::mem::forget(shared.clone());
     check_all_read(&store)?;
@@ -95,13 +96,14 @@ pub fn check_all_read(store: &Store) -> Result<()> {
 }
 
 pub fn warn(lines: impl IntoIterator<Item = String>) {
-    let (paint, mut out) = (paint(&io::stderr()), BufWriter::new(io::stderr()));
+    let (paint, mut out) = (paint(&io::stderr()), SafeOutput::new(io::stderr(), Values::Masked));
     _ = lines.into_iter().try_for_each(|line| writeln!(out, "{}: {}", paint.warning("warning"), paint.plain(&line)));
+    _ = out.flush();
 }
 
 /// Writes to standard output. A reader that closes the pipe has seen enough, which is no error.
-pub fn print(write: impl FnOnce(Out) -> io::Result<()>) -> Result<()> {
-    let mut out = BufWriter::new(io::stdout());
+pub fn print(values: Values, write: impl FnOnce(Out) -> io::Result<()>) -> Result<()> {
+    let mut out = SafeOutput::new(io::stdout(), values);
     match write(&mut out).and_then(|()| out.flush()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
             bail!("cannot write the report: {}. Free some space, or send it elsewhere", reason(&error))

@@ -12,6 +12,7 @@ use super::paint;
 use crate::engine::{self};
 use crate::overrides::{SchemaArgument, SchemaOverrides, has_schema_extension};
 use crate::report;
+use crate::report::Values;
 use crate::review::catalogue::{Catalogue, Declared};
 use crate::source::paths::{files_in, logs_in, reason};
 use crate::store::Status;
@@ -81,7 +82,7 @@ pub fn run(paths: &[PathBuf], options: &SchemaOptions, format: PlainFormat) -> R
     let mut catalogue = Catalogue::new(Declared::in_store(&store));
     store.rows().for_each(|row| catalogue.add(row));
     let has_calls = store.reported_rows() > 0;
-    print(|out| match format {
+    print(Values::Masked, |out| match format {
         PlainFormat::Text => report::lint::text(&catalogue, has_calls, out, paint(&io::stdout())),
         PlainFormat::Jsonl => report::lint::jsonl(&catalogue, has_calls, out),
     })?;

@@ -12,10 +12,10 @@ use anyhow::{Result, anyhow, bail};
 use clap::{CommandFactory, Parser};
 
 use crate::overrides::{SchemaArgument, SchemaOverrides};
-use crate::report::Paint;
+use crate::report::{Paint, SafeOutput, Values};
 use crate::review::filter::Filter;
 use crate::text::did_you_mean;
-use crate::tui;
+use crate::{secrets, tui};
 use args::{Cli, Command, GateOptions, SchemaOptions};
 
 const COULD_NOT_RUN: u8 = 2;
@@ -24,12 +24,16 @@ pub fn main() -> ExitCode {
     ExitCode::from(run(Cli::parse()).unwrap_or_else(|error| {
         let paint = paint(&io::stderr());
         let lines: Vec<String> = format!("{error:#}").lines().map(|line| paint.plain(line).to_string()).collect();
-        _ = writeln!(io::stderr(), "{}: {}", paint.bad("error"), lines.join("\n"));
+        let mut out = SafeOutput::new(io::stderr(), Values::Masked);
+        _ = writeln!(out, "{}: {}", paint.bad("error"), lines.join("\n")).and_then(|()| out.flush());
         COULD_NOT_RUN
     }))
 }
 
 fn run(cli: Cli) -> Result<u8> {
+    if cli.no_mask {
+        secrets::turn_off();
+    }
     match cli.command {
         None => inspect(cli),
         Some(Command::Check { input, format }) => commands::check(&input, format),
@@ -39,9 +43,11 @@ fn run(cli: Cli) -> Result<u8> {
         Some(Command::Completions { shell }) => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "driftgate", &mut script);
-            commands::print(|out| out.write_all(&script)).map(|_| 0)
+            commands::print(Values::AsLogged, |out| out.write_all(&script)).map(|_| 0)
         }
-        Some(Command::Man) => commands::print(|out| clap_mangen::Man::new(Cli::command()).render(out)).map(|_| 0),
+        Some(Command::Man) => {
+            commands::print(Values::AsLogged, |out| clap_mangen::Man::new(Cli::command()).render(out)).map(|_| 0)
+        }
     }
 }
 
@@ -61,7 +67,7 @@ fn inspect(cli: Cli) -> Result<u8> {
     let theme = tui::Theme::choose(cli.theme.as_deref(), wants_no_colour())?;
     let overrides = cli.gate.schemas.load()?;
     cli.gate.filter()?;
-    tui::run(tui::Settings { logs: cli.logs, overrides, theme, filter: cli.gate.filter.unwrap_or_default() })
+    tui::run(tui::Settings { logs: cli.logs, overrides, theme, filter: cli.gate.filters.join(" ") })
 }
 
 fn wants_no_colour() -> bool {
@@ -88,8 +94,11 @@ impl SchemaOptions {
 
 impl GateOptions {
     fn filter(&self) -> Result<Filter> {
-        let text = self.filter.as_deref().unwrap_or_default();
-        Filter::parse(text, jiff::Timestamp::now().as_millisecond())
-            .map_err(|error| anyhow!("--filter: {}", error.pointing_into(text)))
+        let now = jiff::Timestamp::now().as_millisecond();
+        let parse =
+            |text: &str| Filter::parse(text, now).map_err(|error| anyhow!("--filter: {}", error.pointing_into(text)));
+        // An open quote in one must not be closed by the next.
+        self.filters.iter().try_for_each(|text| parse(text).map(drop))?;
+        parse(&self.filters.join(" "))
     }
 }

@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::wording::{self, Quoted};
 use crate::json::{Document, Node, SyntaxError, pointer};
-use crate::schema::Schema;
+use crate::schema::{Schema, written_path};
 use crate::text::{clip, hash, listed};
 
 #[derive(Clone, Debug)]
@@ -149,7 +149,7 @@ fn add(schema: &Schema, error: &ValidationError, out: &mut Vec<Failure>) {
     let path = error.instance_path().as_str();
     let schema_path = match schema.graph().has_resources {
         true => schema.graph().follow(error.evaluation_path().as_str()),
-        false => error.schema_path().to_string(),
+        false => written_path(schema.document(), error.schema_path().as_str()).0,
     };
     let reason = wording::reason(error.kind(), &schema_path);
     let mut push = |path: String, (message, rule), expected| {
@@ -233,10 +233,11 @@ fn branches(schema: &Schema, path: &str, found: &Quoted, context: &[Vec<Validati
         let is_tag = |failure: &Failure| {
             failure.options().len() == 1 && failure.path != path && pointer::parent(&failure.path) == path
         };
+        let failed_tag_test = |error: &ValidationError| written_path(schema.document(), error.schema_path().as_str()).1;
         Branch {
             number: index + 1,
             fits_type: !failures.iter().any(refuses_type),
-            fits_tag: !failures.iter().any(is_tag),
+            fits_tag: !failures.iter().any(is_tag) && !errors.iter().any(failed_tag_test),
             failures,
         }
     };

@@ -17,6 +17,7 @@ pub use value_warnings::ValueWarnings;
 
 use crate::json::{Node, SyntaxErrorKind, Tape};
 use crate::schema::{Compiled, Schema, with_step_limit};
+use crate::secrets::Mask;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Gate {
@@ -125,6 +126,19 @@ impl Verdict {
         Self { failures, ..Self::plain(Gate::Fail) }
     }
 
+    /// Hides the credentials of `text`, which it is the verdict on, in all its messages. The repair stays whole.
+    fn mask_messages(&mut self, text: &str) {
+        let digits = self.value_warnings.as_mut().and_then(|warnings| warnings.unsafe_integer.as_mut());
+        if self.failures.is_empty() && digits.is_none() {
+            return;
+        }
+        // A value under a wrong key is known as a credential only in the repair.
+        let mask = Mask::of([text].into_iter().chain(self.repair.as_deref()));
+        let failures = self.failures.iter_mut().map(|failure| &mut failure.message);
+        let causes = self.causes.iter_mut().map(|cause| &mut cause.message);
+        failures.chain(causes).chain(digits.map(|(_, digits)| digits)).for_each(|message| mask.message(message));
+    }
+
     /// The part of an instance's text that was validated.
     pub fn validated_part<'a>(&self, text: &'a str) -> &'a str {
         self.card.clone().and_then(|card| text.get(card)).unwrap_or(text)
@@ -169,7 +183,7 @@ impl<'a> SchemaValidator<'a> {
     }
 }
 
-/// `tape` is memory to reuse.
+/// The verdict's messages quote no credential. `tape` is memory to reuse.
 pub fn validate(instance: Instance, expectation: Expectation, tape: &mut Tape) -> Verdict {
     let validator = match expectation {
         Expectation::Schema(schema) => Some(SchemaValidator::new(schema, instance)),
@@ -197,6 +211,7 @@ pub fn validate(instance: Instance, expectation: Expectation, tape: &mut Tape) -
     {
         verdict.value_warnings.get_or_insert_default().call_in_text = Some(call);
     }
+    verdict.mask_messages(instance.text);
     verdict
 }
 

@@ -180,3 +180,33 @@ fn nan_and_infinity_are_not_json_in_arguments() {
         assert_eq!(verdict(&holding(json!({})), text).failures[0].reason, Reason::Json);
     }
 }
+
+#[test]
+fn a_bad_leaf_deep_in_a_recursive_tagged_union_fails_at_the_leaf() {
+    let node = json!({"$ref": "#/$defs/node"});
+    let group =
+        |tag: Value| json!({"type": "object", "properties": {"of": {"items": node}, "op": tag}, "required": ["op"]});
+    let mut branches: Vec<Value> = ["and", "or", "not", "xor"].map(|op| group(json!({"const": op}))).into();
+    branches.push(group(json!({"enum": ["all", "any"]})));
+    branches.push(json!({"properties": {"op": {"const": "is"}, "value": {"type": "integer"}}}));
+    let named = (0..branches.len()).map(|number| json!({"$ref": format!("#/$defs/kinds/anyOf/{number}")}));
+    for (union, leaf_schema) in
+        [(json!({"anyOf": branches}), "node"), (json!({"oneOf": named.collect::<Value>()}), "kinds")]
+    {
+        let mut schema = json!({"$ref": "#/$defs/node", "$defs": {"node": union}});
+        if leaf_schema == "kinds" {
+            schema["$defs"]["kinds"] = json!({"anyOf": branches});
+        }
+        let tree = |leaf: Value| {
+            (0..30).fold(json!({"op": "is", "value": leaf}), |inner, _| json!({"of": [inner], "op": "xor"})).to_string()
+        };
+        assert_eq!(verdict(&schema, &tree(json!(1))).gate, Gate::Pass);
+        let failed = verdict(&schema, &tree(json!("1")));
+        assert_eq!(
+            failed.failures.iter().map(|failure| &failure.path).collect::<Vec<_>>(),
+            [&("/of/0".repeat(30) + "/value")]
+        );
+        assert_eq!(failed.failures[0].schema_path, Some(format!("/$defs/{leaf_schema}/anyOf/5/properties/value/type")));
+        assert_eq!(failed.repair, Some(tree(json!(1))));
+    }
+}

@@ -2,7 +2,7 @@
 
 pub mod diff;
 mod lexer;
-pub mod mask;
+
 mod node;
 pub mod outline;
 pub mod pointer;

@@ -1,5 +1,5 @@
 use super::diff::Diff;
-use super::mask::{MASK, Reach, masked};
+
 use super::outline::Outline;
 use super::query::Query;
 use super::*;
@@ -67,25 +67,4 @@ fn a_query_keeps_the_digits_as_logged() {
     let document = parse(r#"{"amount":-49.90}"#);
     assert_eq!(Query::parse("$.amount").unwrap().run(&document.root().to_value(), document.root())[0].json, "-49.90");
     assert_eq!(Query::parse("$.a[").unwrap_err().at, 3);
-}
-
-#[test]
-fn credentials_are_masked_wherever_they_stand() {
-    let records = [
-        r#"{"transport":{"authorization":"SECRET","headers":{"X-Any":"SECRET"},"env":{"A":"SECRET"},"args":["SECRET"]}}"#,
-        r#"{"request_metadata":{"tenant":"SECRET"},"server_url":"https://me:SECRET@host.example/mcp?key=SECRET"}"#,
-        r#"{"fields":[{"field_id":"user","value":"SECRET"}]}"#,
-        r#"{"requestHeaders":[["x","SECRET"]],"message":"INFO {\"api_key\": \"SECRET\"}"}"#,
-        r#"{"note":"send Authorization: Bearer SECRET, or password=SECRET"}"#,
-    ];
-    for record in records {
-        let hidden = masked(record, Reach::Record);
-        assert!(!hidden.contains("SECRET") && hidden.contains(MASK) && Document::parse(&*hidden).is_ok(), "{hidden}");
-    }
-}
-
-#[test]
-fn masking_leaves_schemas_and_ordinary_data() {
-    let record = r#"{"properties":{"password":{"type":"string"}},"arguments":{"args":["-l"],"max_tokens":5.0}}"#;
-    assert_eq!(masked(record, Reach::Record), record);
 }

@@ -12,6 +12,7 @@ use crate::gate::{Failure, Reason};
 use crate::json::{Node, Tape, pointer};
 use crate::review::host::{self, excerpt};
 use crate::review::record::{Field, RowJson};
+use crate::secrets::Reach;
 use crate::store::{RowView, Status};
 use crate::text::{clip, counted, grouped, hash, visible};
 
@@ -61,7 +62,7 @@ pub fn text(selection: &Selection, out: Out, paint: Paint) -> io::Result<()> {
                 row.reply().filter(|reply| matches!(reply.outcome, Outcome::Error | Outcome::ErrorAsSuccess))
             {
                 page.add_warning(row, "host-error", 0, || {
-                    format!("the host answered with an error: {}", excerpt(&reply.text))
+                    format!("the host answered with an error: {}", excerpt(&reply.text, &row.mask()))
                 });
             }
         }
@@ -87,7 +88,7 @@ pub fn text(selection: &Selection, out: Out, paint: Paint) -> io::Result<()> {
     for row in
         selection.store.rows().filter(|row| row.status() == Status::Error).take(selection.store.count(Status::Error))
     {
-        _ = writeln!(text, "{}: {}", paint.warning("warning"), paint.plain(&excerpt(&row.text())));
+        _ = writeln!(text, "{}: {}", paint.warning("warning"), paint.plain(&excerpt(&row.text(), &row.mask())));
         _ = writeln!(text, "  {} {}:{}\n", paint.frame("-->"), paint.plain(&row.source().name), row.line());
     }
     out.write_all(text.as_bytes())
@@ -105,7 +106,8 @@ pub(super) fn failed_row(row: RowView, paint: Paint, tape: &mut Tape, out: &mut 
     _ = writeln!(out, "\n{bar}");
 
     let text = row.text();
-    let validated_part = verdict.validated_part(&text);
+    let mask = row.mask();
+    let validated_part = &*mask.log_text(verdict.validated_part(&text), Reach::Data);
     let parsed = tape.parse(validated_part);
     for failure in verdict.failures.iter().take(SHOWN) {
         let (before, culprit, after) = match parsed {
@@ -139,7 +141,7 @@ pub(super) fn failed_row(row: RowView, paint: Paint, tape: &mut Tape, out: &mut 
     };
     row.causes().take(SHOWN).for_each(|(cause, line)| note("cause", cause.kind.word(), &line));
     if let Some(repair) = &row.repair() {
-        note("passes as", "", &clip(repair, 200));
+        note("passes as", "", &clip(&mask.log_text(repair, Reach::Data), 200));
     }
     row.findings().for_each(|finding| note("finding", finding.code, &finding.message));
     if row.status() != Status::Breach && !row.is_card() {

@@ -5,11 +5,13 @@ pub mod drift;
 pub mod extract;
 pub mod junit;
 pub mod lint;
+mod output;
 mod paint;
 mod summary;
 
 use std::io::{self, Write};
 
+pub use output::{SafeOutput, Values};
 pub use paint::Paint;
 pub use summary::{Summary, warnings};
 

@@ -6,12 +6,12 @@ use crate::formats::parse_time;
 use crate::gate::{Gate, causes};
 use crate::json::pointer;
 use crate::json::query::ParseError;
-use crate::store::{RowView, Status, Store, findings};
-use crate::text::{did_you_mean, listed};
+use crate::store::{RowView, Source, Status, Store, findings};
+use crate::text::{did_you_mean, listed, nearest};
 
 pub const KEYS: &[&str] = &[
-    "gate", "tool", "server", "path", "cause", "finding", "session", "model", "since", "failure", "kind", "result",
-    "flipped",
+    "gate", "tool", "server", "path", "cause", "finding", "session", "model", "since", "until", "file", "failure",
+    "kind", "result", "flipped",
 ];
 
 #[derive(Clone, Debug)]
@@ -27,6 +27,8 @@ enum Test {
     /// A reason, and a path with `*` for array indexes.
     Failure(String, String),
     Since(i64),
+    Until(i64),
+    File(String),
 }
 
 /// Terms that must all hold.
@@ -50,13 +52,14 @@ impl Filter {
                     keyed_test(key, value, now)
                         .map_err(|message| error(usize::from(negated) + key.len() + 1, message))?
                 }
-                Some((key, _)) if KEYS.iter().any(|known| strsim::damerau_levenshtein(known, &key) == 1) => {
+                Some((key, value)) if is_key_like(&key, value) => {
+                    let advice = match nearest(&key, KEYS.iter().copied()) {
+                        Some(near) => format!("Did you mean `{near}:`?"),
+                        None => format!("The filters are {}.", KEYS.join(", ")),
+                    };
                     return Err(error(
                         0,
-                        format!(
-                            "`{key}:` is not a filter.{} Quote it to search for the text",
-                            did_you_mean(&key, KEYS.iter().copied())
-                        ),
+                        format!("`{key}:` is not a filter. {advice} Quote it to search for the text"),
                     ));
                 }
                 _ => Test::Text(
@@ -85,6 +88,7 @@ impl Filter {
         let is_whole = |(_, test): &(bool, Test)| match test {
             Test::Tool(name) => name == "card" || store.tools.iter().any(|tool| tool.name == *name),
             Test::Server(name) => store.tools.iter().any(|tool| tool.server() == Some(name)),
+            Test::File(name) => store.sources.iter().any(|source| has_file_name(source, name)),
             Test::Model(name) => store.conversations.has_model(name),
             Test::Session(id) => store
                 .conversations
@@ -94,6 +98,13 @@ impl Filter {
         };
         Matcher { filter: self.clone(), whole: self.terms.iter().map(is_whole).collect() }
     }
+}
+
+/// A URL, a time of day and a piece of JSON have a colon too, and are plain text.
+fn is_key_like(key: &str, value: &str) -> bool {
+    key.starts_with(char::is_alphabetic)
+        && key.chars().all(|one| one.is_ascii_alphabetic() || one == '_' || one == '-')
+        && !value.starts_with("//")
 }
 
 struct Word {
@@ -146,11 +157,13 @@ fn keyed_test(key: &'static str, value: &str, now: i64) -> Result<Test, String> 
                 Test::Failure(reason.into(), path.into())
             }));
         }
-        "since" => {
-            return since(value, now)
-                .map(Test::Since)
-                .ok_or_else(|| "expected a time such as 2027-01-02, 2027-01-02T15:04, 30m, 2h or 7d".into());
+        "file" => return Ok(Test::File(value.into())),
+        "since" => return time(value, now).map(Test::Since),
+        // A day alone means all of that day.
+        "until" if value.parse::<jiff::civil::Date>().is_ok() && value.len() <= 10 => {
+            return time(value, now).map(|start| Test::Until(start + DAY - 1));
         }
+        "until" => return time(value, now).map(Test::Until),
         "gate" => vec!["pass", "fail", "breach", "unchecked", "damaged", "error"],
         "cause" => causes::kinds().chain(["any"]).collect(),
         "finding" => findings::codes().chain(["any"]).collect(),
@@ -168,12 +181,16 @@ fn keyed_test(key: &'static str, value: &str, now: i64) -> Result<Test, String> 
     }
 }
 
-fn since(value: &str, now: i64) -> Option<i64> {
-    let units = [('s', 1_000), ('m', 60_000), ('h', 3_600_000), ('d', 86_400_000)];
+const DAY: i64 = 86_400_000;
+
+fn time(value: &str, now: i64) -> Result<i64, String> {
+    let units = [('s', 1_000), ('m', 60_000), ('h', 3_600_000), ('d', DAY)];
     let ago = units
         .iter()
         .find_map(|(unit, length)| Some(i64::from(value.strip_suffix(*unit)?.parse::<u32>().ok()?) * length));
-    ago.map(|ago| now - ago).or_else(|| parse_time(value))
+    ago.map(|ago| now - ago)
+        .or_else(|| parse_time(value))
+        .ok_or_else(|| "expected a time such as 2027-01-02, 2027-01-02T15:04, 30m, 2h or 7d".into())
 }
 
 pub struct Matcher {
@@ -211,8 +228,15 @@ fn holds(test: &Test, whole: bool, row: RowView) -> bool {
         Test::Failure(reason, path) => {
             failures().any(|failure| failure.reason.word() == reason && (path == "*" || failure.general_path() == path))
         }
+        Test::File(name) if whole => has_file_name(row.source(), name),
+        Test::File(name) => row.source().name.contains(name),
+        Test::Until(time) => row.time().is_some_and(|own| own.as_second() <= time.div_euclid(1000)),
         Test::Since(time) => row.time().is_some_and(|own| own.as_second() >= time.div_euclid(1000)),
     }
+}
+
+fn has_file_name(source: &Source, name: &str) -> bool {
+    std::path::Path::new(&source.name).ends_with(name)
 }
 
 fn has_word(key: &str, word: &str, row: RowView) -> bool {

@@ -2,13 +2,13 @@
 
 use crate::formats::event::Outcome;
 use crate::gate::Gate;
-use crate::json::mask::{Reach, masked};
+use crate::secrets::{Mask, Reach};
 use crate::store::{RowView, Status};
 use crate::text::clip;
 
 /// The start of an output or an error, with credentials masked.
-pub fn excerpt(text: &str) -> String {
-    clip(&masked(&clip(text.trim(), 4000), Reach::Data), 240).into_owned()
+pub fn excerpt(text: &str, mask: &Mask) -> String {
+    clip(&mask.log_text(&clip(text.trim(), 4000), Reach::Data), 240).into_owned()
 }
 
 pub fn answer(row: RowView) -> String {
@@ -30,5 +30,5 @@ pub fn answer(row: RowView) -> String {
         Outcome::ErrorAsSuccess => "returned an error as a success",
         Outcome::Unknown => "answered, with no success flag",
     };
-    if reply.text.trim().is_empty() { what.into() } else { format!("{what}: {}", excerpt(&reply.text)) }
+    if reply.text.trim().is_empty() { what.into() } else { format!("{what}: {}", excerpt(&reply.text, &row.mask())) }
 }

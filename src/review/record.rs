@@ -43,6 +43,9 @@ pub enum Field {
     Arguments,
     Parameters,
     Output,
+    /// A query gets the values that it asks for, so this takes the place of the masked one.
+    #[strum(serialize = "repair")]
+    WholeRepair,
 }
 
 /// The `kind` field: `None` for a notice.
@@ -136,7 +139,8 @@ impl Field {
                 });
                 out.serialize_value(&causes.collect::<Vec<_>>())
             }
-            Self::Repair => out.serialize_value(&row.repair().as_deref().map(JsonOrString)),
+            Self::Repair => out.serialize_value(&row.masked_repair().as_deref().map(JsonOrString)),
+            Self::WholeRepair => out.serialize_value(&row.repair().as_deref().map(JsonOrString)),
             Self::Findings => out.serialize_value(&row.findings().collect::<Vec<_>>()),
             Self::Arguments => out.serialize_value(&JsonOrString(row.verdict().validated_part(&row.text()))),
             Self::Parameters => out.serialize_value(&row.schema().as_deref().map(|schema| schema.document())),
@@ -184,7 +188,7 @@ pub fn to_json(value: &impl Serialize) -> String {
 pub fn query(row: RowView, queries: &[Query], tape: &mut Tape) -> Vec<Vec<Match>> {
     let is_wanted =
         |field: &Field| queries.iter().any(|query| query.only_key().is_none_or(|key| key == <&str>::from(*field)));
-    let text = to_json(&RowJson(row, Field::iter().filter(is_wanted)));
+    let text = to_json(&RowJson(row, Field::iter().filter(|field| *field != Field::Repair).filter(is_wanted)));
     let source = tape.parse(&text).unwrap_or(Node::MISSING);
     let value = source.to_value();
     queries.iter().map(|query| query.run(&value, source)).collect()

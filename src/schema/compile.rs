@@ -7,6 +7,7 @@ use jsonschema::{Draft, PatternCache, Retrieve, ValidationError, ValidationOptio
 use serde_json::{Value, json};
 
 use super::files::Retriever;
+use super::tagged_unions::with_tags_first;
 use super::{Lexed, SchemaGraph};
 use crate::json::pointer;
 use crate::text::clip;
@@ -74,7 +75,13 @@ pub(super) fn compile(
     let mut attempts = 0;
     loop {
         let error = match options.build(&schema) {
-            Ok(validator) => return Ok(Compiled { validator, left_out }),
+            Ok(validator) => {
+                // `if` came with draft 7, and an `$id` changes where a `$ref` leads.
+                let may_change =
+                    graph.has_references() && !graph.has_resources && Draft::default().detect(&schema) >= Draft::Draft7;
+                let faster = may_change.then(|| options.build(&with_tags_first(&schema)?).ok()).flatten();
+                return Ok(Compiled { validator: faster.unwrap_or(validator), left_out });
+            }
             Err(error) => error,
         };
         let first = left_out.take().unwrap_or_else(|| describe(&error, is_from_log));

@@ -166,6 +166,10 @@ impl SchemaGraph {
         self.subs.iter().any(|sub| sub.dangling)
     }
 
+    pub fn has_references(&self) -> bool {
+        self.subs.iter().any(|sub| sub.target.is_some())
+    }
+
     /// Whether it has an `if` or a `not`, so that a value can fail by fitting a subschema.
     pub fn has_tests(&self) -> bool {
         self.subs.iter().any(|sub| sub.is_test)

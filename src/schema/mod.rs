@@ -11,6 +11,7 @@ mod pattern;
 mod references;
 mod registry;
 mod rules;
+mod tagged_unions;
 mod texts;
 mod tool_set;
 
@@ -29,6 +30,7 @@ pub use graph::{SchemaGraph, Subschema};
 pub use instance::{Lexed, with_step_limit};
 pub use registry::{SchemaId, SchemaRegistry};
 pub use rules::{has_rule, keywords, misspelt_keyword};
+pub use tagged_unions::written_path;
 pub use tool_set::{ToolDefinition, ToolKey, ToolKind, ToolSchemas, ToolSet};
 
 use crate::text::hash;

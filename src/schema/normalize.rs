@@ -42,7 +42,7 @@ pub(super) fn normalize(schema: &Value) -> Value {
 }
 
 /// Calls `change` on a schema, and then on each subschema that it has after the change.
-fn visit(schema: &mut Value, change: &mut impl FnMut(&mut Keywords)) {
+pub(super) fn visit(schema: &mut Value, change: &mut impl FnMut(&mut Keywords)) {
     match schema {
         Value::Array(schemas) => schemas.iter_mut().for_each(|schema| visit(schema, change)),
         Value::Object(keywords) => {

@@ -11,9 +11,10 @@ use crate::formats::event::{Content, Outcome};
 use crate::formats::replies;
 use crate::gate::{Cause, CauseKind, Gate, Reason, Verdict};
 use crate::ids::Id;
-use crate::json::{Document, Kind};
+use crate::json::Document;
 use crate::overrides::Entry;
 use crate::schema::{Schema, SchemaId, ToolKind};
+use crate::secrets::{self, Mask, Reach};
 
 #[derive(Clone, Copy)]
 pub struct RowView<'a> {
@@ -216,6 +217,16 @@ impl<'a> RowView<'a> {
         self.nonempty(self.store.queue.explanation(self.row)?.repair)
     }
 
+    /// The credentials in its arguments, which its result and the records around it may repeat.
+    pub fn mask(self) -> Mask {
+        Mask::of([&*self.text()].into_iter().chain(self.repair().as_deref()))
+    }
+
+    /// The repair, for a report or a copy.
+    pub fn masked_repair(self) -> Option<String> {
+        self.repair().map(|repair| self.mask().log_text(&repair, Reach::Data).into_owned())
+    }
+
     /// The schema from the command line that validates it.
     pub fn schema_override(self) -> Option<&'a Entry> {
         Some(self.store.overrides.entry(self.store.override_of(self.row)?))
@@ -336,8 +347,9 @@ impl<'a> RowView<'a> {
         };
         let sent = |other: Self| {
             Some(other.value()?.root().at(&path))
-                .filter(|value| value.kind() == Kind::String)
+                .filter(|value| value.string().is_some_and(|value| !secrets::is_private(&path, &value)))
                 .map(|value| value.preview())
+                .filter(|example| other.mask().log_text(example, Reach::Data) == *example)
         };
         self.same_tool(true).take(TRIED).chain(self.same_tool(false).take(TRIED)).filter(is_example).find_map(sent)
     }

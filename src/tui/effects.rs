@@ -10,9 +10,10 @@ use crossterm::clipboard::CopyToClipboard;
 
 use super::jobs::{Job, Slot};
 use super::overlays::copy::CopyItem;
-use crate::json::mask::MASK;
+
 use crate::overrides::SchemaArgument;
 use crate::schema::Schema;
+use crate::secrets::MASK;
 use crate::source::paths::reason;
 
 pub enum Effect {
@@ -22,6 +23,7 @@ pub enum Effect {
     Copy(CopyItem),
     Save(CopyItem),
     Edit(Edit),
+    Suspend,
     Quit,
 }
 

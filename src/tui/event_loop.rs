@@ -149,6 +149,7 @@ impl EventLoop {
                 Effect::Copy(item) => self.tell(effects::copy(&item)),
                 Effect::Save(item) => self.tell(effects::save(&item)),
                 Effect::Edit(edit) => self.edit(&edit)?,
+                Effect::Suspend => self.screen.lend(terminal::suspend)?,
                 Effect::Quit => self.exit = Some(0),
             }
         }

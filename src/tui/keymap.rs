@@ -35,6 +35,7 @@ pub enum Action {
     Edit,
     Flipped,
     Pause,
+    Suspend,
     Help,
     Quit,
 }
@@ -99,6 +100,7 @@ pub const KEYMAP: &[(&str, &[Binding])] = &[
             bind(&["F"], Action::Flipped, "the rows that the last save flipped"),
             bind(&["f"], Action::Pause, "pause or resume following"),
             bind(&["?"], Action::Help, "help"),
+            bind(&["Ctrl-Z"], Action::Suspend, "suspend; fg in the shell resumes"),
             bind(&["q", "Ctrl-C"], Action::Quit, "quit; q first closes what is open"),
         ],
     ),

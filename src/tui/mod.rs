@@ -10,7 +10,7 @@ mod list;
 mod overlays;
 mod pane;
 mod styled;
-mod terminal;
+pub mod terminal;
 pub mod theme;
 mod update;
 pub mod view;

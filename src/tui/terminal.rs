@@ -1,6 +1,7 @@
 //! Takes the terminal over, reads its keys, and always gives it back.
 
 use std::io::{self, BufWriter, Stdout};
+use std::mem::ManuallyDrop;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 
@@ -20,7 +21,8 @@ type Backend = CrosstermBackend<BufWriter<Stdout>>;
 static IS_TAKEN: AtomicBool = AtomicBool::new(false);
 
 pub struct Screen {
-    pub terminal: Terminal<Backend>,
+    /// Dropping it would panic once the terminal has gone away, and [`give_back`] does all that it would.
+    pub terminal: ManuallyDrop<Terminal<Backend>>,
 }
 
 fn take() -> io::Result<Terminal<Backend>> {
@@ -47,7 +49,7 @@ impl Screen {
             report(panic);
             std::process::exit(101);
         }));
-        take().map(|terminal| Self { terminal }).inspect_err(|_| give_back())
+        take().map(|terminal| Self { terminal: ManuallyDrop::new(terminal) }).inspect_err(|_| give_back())
     }
 
     /// Lends the terminal to another program.
@@ -55,7 +57,7 @@ impl Screen {
         give_back();
         let outcome = to();
         // Dropping the old one shows the cursor, which the next frame hides again.
-        self.terminal = take()?;
+        *self.terminal = take()?;
         Ok(outcome)
     }
 }
@@ -68,7 +70,7 @@ impl Drop for Screen {
 
 /// Sends each input event, and waits for word on `resume` before it reads another. So no read is
 /// under way while an editor has the terminal. The thread is never joined: it may be blocked for good.
-pub fn read_input(wakes: Sender<Wake>, resume: Receiver<()>) {
+pub(super) fn read_input(wakes: Sender<Wake>, resume: Receiver<()>) {
     thread::spawn(move || {
         loop {
             match event::read() {
@@ -84,10 +86,34 @@ pub fn read_input(wakes: Sender<Wake>, resume: Receiver<()>) {
     });
 }
 
+/// Stops this process and the rest of its pipeline, as Ctrl-Z does outside raw mode. It returns once they are continued.
+#[cfg(unix)]
+pub fn suspend() {
+    _ = rustix::process::kill_current_process_group(rustix::process::Signal::TSTP);
+    // Another thread takes the signal, so this one would have the terminal again before it stops.
+    thread::sleep(std::time::Duration::from_millis(200));
+}
+
+#[cfg(not(unix))]
+pub fn suspend() {}
+
+/// Ends the inspector when its terminal goes away. With SIGHUP ignored nothing else would, since the
+/// reader of keys tries again for ever at the end of its input.
+#[cfg(unix)]
+fn watch_for_hangup(wakes: Sender<Wake>) {
+    use rustix::event::{PollFd, PollFlags, poll};
+    thread::spawn(move || {
+        // A hangup is reported whatever is asked for.
+        while poll(&mut [PollFd::new(&io::stdout(), PollFlags::empty())], None) == Err(rustix::io::Errno::INTR) {}
+        _ = wakes.send(Wake::Terminate(Some(signal_hook::consts::SIGHUP)));
+    });
+}
+
 /// Turns requests to end into an orderly exit. SIGHUP stays fatal: by then there is no terminal to restore.
 #[cfg(unix)]
-pub fn catch_signals(wakes: Sender<Wake>) -> io::Result<()> {
+pub(super) fn catch_signals(wakes: Sender<Wake>) -> io::Result<()> {
     use signal_hook::consts::{SIGINT, SIGQUIT, SIGTERM};
+    watch_for_hangup(wakes.clone());
     let mut signals = signal_hook::iterator::Signals::new([SIGTERM, SIGINT, SIGQUIT])?;
     thread::spawn(move || {
         // While an editor has the terminal, Ctrl-C is meant for it.
@@ -99,6 +125,6 @@ pub fn catch_signals(wakes: Sender<Wake>) -> io::Result<()> {
 }
 
 #[cfg(not(unix))]
-pub fn catch_signals(_: Sender<Wake>) -> io::Result<()> {
+pub(super) fn catch_signals(_: Sender<Wake>) -> io::Result<()> {
     Ok(())
 }

@@ -286,3 +286,37 @@ fn it_describes_itself() {
         assert!(run.status == 0 && run.out.contains(said), "{arguments}");
     }
 }
+
+#[test]
+fn filters_repeat_and_pick_by_file_and_time() {
+    let folder = Folder::new();
+    let at = |id: u32, time: &str| json!({"time": time, "event": call(id, json!({"id": "note:A"}))});
+    folder.write("a", lines(&[at(1, "2027-01-01T23:00:00Z"), at(2, "2027-01-02T10:00:00Z")]));
+    folder.write("ab", lines(&[at(3, "2027-01-01T00:00:00Z")]));
+    let ids = |options: &str| -> Vec<Value> {
+        folder
+            .run(&format!("check a ab --format jsonl {options}"))
+            .json()
+            .iter()
+            .map(|row| row["call_id"].clone())
+            .collect()
+    };
+    assert_eq!(ids("--filter until:2027-01-01"), ["1", "3"]);
+    assert_eq!(ids("--filter until:2027-01-01T12:00"), ["3"]);
+    assert_eq!(ids("--filter until:2027-01-01 --filter file:a"), ["1"]);
+    assert_eq!(ids(r#"--filter '"note:A"' --filter file:b"#), ["3"]);
+    let unknown = folder.run("check a --filter files:a");
+    assert!(unknown.status == 2 && unknown.err.contains("Did you mean `file:`?"), "{}", unknown.err);
+    assert_eq!(folder.run("check a --filter note:A").status, 2);
+}
+
+#[test]
+fn a_tool_list_binds_where_only_one_server_fits() {
+    let folder = Folder::new();
+    folder.write("tools.json", json!({"tools": [{"name": "vote", "inputSchema": schema()}]}).to_string());
+    folder.write("log", lines(&[with(call(1, bad()), json!({"name": "mcp__tickets__vote"}))]));
+    assert!(folder.run("check log").out.contains("--schema tickets=FILE"));
+    for schema in ["tools.json", "tickets=tools.json"] {
+        assert_eq!(folder.run(&format!("check log --schema {schema}")).status, 1);
+    }
+}

@@ -7,7 +7,7 @@ use driftgate::engine::{FileReader, Pipeline, Shared, Tuning};
 use driftgate::formats::Keep;
 use driftgate::source::follow::Follower;
 use driftgate::source::watch::Changes;
-use driftgate::store::{Retention, Store};
+use driftgate::store::{Retention, Status, Store};
 use serde_json::json;
 
 use crate::support::*;
@@ -48,12 +48,17 @@ impl Following {
     fn look_at(&mut self, changes: Changes) -> String {
         self.follower.look(&changes, |_| {});
         let store = self.store.read();
-        store.rows().map(|row| row.call_id().unwrap_or(row.status().word().into())).collect::<Vec<_>>().join(" ")
+        store
+            .rows()
+            .filter(|row| row.status() != Status::Withdrawn)
+            .map(|row| row.call_id().unwrap_or(row.status().word().into()))
+            .collect::<Vec<_>>()
+            .join(" ")
     }
 }
 
 /// MCP calls are each new, so only the follower can keep them from being doubled.
-fn calls(ids: std::ops::RangeInclusive<u32>) -> String {
+pub fn calls(ids: std::ops::RangeInclusive<u32>) -> String {
     lines(&ids.map(|id| json!({"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": {"name": "ship", "arguments": {"n": id}}})).collect::<Vec<_>>())
 }
 

@@ -13,5 +13,7 @@ mod linking;
 mod properties;
 #[cfg(unix)]
 mod pty;
+mod rotation;
 mod screen;
+mod secrets;
 mod support;

@@ -112,6 +112,50 @@ fn every_way_out_restores_the_terminal() {
 }
 
 #[test]
+fn a_panic_on_any_thread_restores_the_terminal() {
+    // No input makes the binary panic, so this test runs itself in the terminal and does that.
+    if std::env::var_os("PANIC_IN_TERMINAL").is_some() {
+        let _screen = driftgate::tui::terminal::Screen::open().unwrap();
+        _ = std::thread::spawn(|| panic!("on purpose")).join();
+    }
+    let own = std::env::current_exe().unwrap();
+    let script =
+        format!("PANIC_IN_TERMINAL=1 RUST_BACKTRACE=0 exec '{}' --nocapture a_panic_on_any_thread", own.display());
+    let mut pty = Pty::start(&Folder::new(), &script);
+    assert_eq!(pty.see("on purpose").finish(), 101);
+    assert!(String::from_utf8_lossy(&pty.raw).contains("\x1b[?1049h"));
+}
+
+#[test]
+fn ctrl_z_gives_the_terminal_to_the_shell_until_fg() {
+    let folder = Folder::new();
+    let mut pty = Pty::start(&folder, "set -m; $DG --demo; echo in the shell; read line; fg");
+    pty.see("BREACH").press("\x1a").see("in the shell");
+    assert!(!pty.parser.screen().alternate_screen());
+    assert_eq!(pty.press("\n").see("BREACH").press("q").finish(), 0);
+}
+
+#[test]
+fn it_ends_when_its_terminal_goes_away_though_sighup_is_ignored() {
+    let pair = native_pty_system().openpty(PtySize::default()).unwrap();
+    let mut command = CommandBuilder::new("sh");
+    command.args(["-c", "trap '' HUP; ulimit -t 20; exec \"$0\" --demo", BINARY]);
+    let mut child = pair.slave.spawn_command(command).unwrap();
+    let mut first_output = pair.master.try_clone_reader().unwrap();
+    let mut seen = Vec::new();
+    while !String::from_utf8_lossy(&seen).contains("Calls") {
+        let mut buffer = [0; 1 << 16];
+        let count = first_output.read(&mut buffer).unwrap();
+        assert!(count > 0, "it ended before its first frame");
+        seen.extend(&buffer[..count]);
+    }
+    drop((first_output, pair));
+    // A frame that was being written fails first, with status 2.
+    let status = child.wait().unwrap();
+    assert!(matches!(status.exit_code(), 129 | 2), "{status}");
+}
+
+#[test]
 fn a_pipe_is_followed_and_the_screen_resizes() {
     let folder = Folder::new();
     assert!(std::process::Command::new("mkfifo").arg(folder.path("pipe")).status().unwrap().success());

@@ -181,3 +181,23 @@ fn a_theme_file_patches_its_base() {
     assert_eq!((screen.cell("PASS").fg, screen.cell("PASS").bg), (Color::Indexed(33), Color::Rgb(1, 2, 3)));
     assert_eq!(screen.cell("UNCHECKED"), Screen::demo(130, 32, "light").cell("UNCHECKED"));
 }
+
+#[test]
+fn the_header_counts_as_check_does() {
+    let last =
+        json!({"type": "message", "id": "m", "role": "assistant", "content": [{"type": "text", "text": "Done."}]});
+    let log = lines(&[tool(), call(1, bad()), result(1, true), call(2, bad()), last]);
+    let folder = Folder::new();
+    let summary = folder.write("log", &log).run("check log").out;
+    assert!(summary.ends_with("2 fail · 1 breach · 1 answer with no card schema\n"), "{summary}");
+    let following = crate::following::Following::start(folder.path("log"));
+    Screen::new(following.store, 120, 24, "default").find(" 2 fail  1 breach  1 no card schema");
+}
+
+#[test]
+fn a_paste_goes_in_at_the_cursor() {
+    let mut screen = Screen::demo(120, 24, "default");
+    screen.keys("/tool:rer").key(crossterm::event::KeyCode::Left).key(crossterm::event::KeyCode::Left);
+    let paste = crossterm::event::Event::Paste("efund\n_or".into());
+    screen.send(driftgate::tui::Message::Input(paste)).keys("d").find("tool:refund_order");
+}

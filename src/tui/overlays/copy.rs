@@ -1,9 +1,10 @@
 //! The menu of what can be copied or saved.
 
 use super::{Kind, Overlay};
-use crate::json::mask::{Reach, masked};
+
 use crate::review::record::{Field, RowJson, to_json};
 use crate::review::retry::{error_text, tool_result};
+use crate::secrets::Reach;
 use crate::store::RowView;
 use crate::text::clip;
 use crate::tui::pane::Pane;
@@ -27,9 +28,10 @@ pub fn menu(row: RowView, path: Option<String>, saves: bool) -> Overlay {
         ("error text", error_text(row)),
         ("repair", row.repair().map(String::from)),
     ];
+    let mask = row.mask();
     let items: Vec<CopyItem> = items
         .into_iter()
-        .filter_map(|(name, text)| Some(CopyItem { name, text: masked(&text?, Reach::Data).into_owned() }))
+        .filter_map(|(name, text)| Some(CopyItem { name, text: mask.log_text(&text?, Reach::Data).into_owned() }))
         .collect();
     let line = |(index, item): (usize, &CopyItem)| {
         Styled::of(StyleRole::Accent, format!("{} ", index + 1))

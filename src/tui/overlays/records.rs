@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::{Content, Extras};
 use crate::engine::Shared;
-use crate::json::mask::{Reach, masked};
+use crate::secrets::{self, Mask, Reach};
 use crate::source::read_again;
 use crate::store::{RecordPlace, RecordRef, RowView, Status};
 use crate::text::hash;
@@ -15,11 +15,13 @@ use crate::tui::theme::StyleRole;
 /// A heading, and its text or why there is none.
 type Section = (String, Result<String, &'static str>);
 
-fn content(sections: Vec<Section>, reach: Reach) -> Content {
+fn content(sections: Vec<Section>, row: &[String], reach: Reach) -> Content {
+    // A credential that has its name in one of these may stand without it in another.
+    let mask = Mask::of(sections.iter().flat_map(|(_, text)| text).chain(row).map(String::as_str));
     let (mut lines, mut copied) = (Vec::new(), String::new());
     for (heading, text) in sections {
         lines.push(Styled::of(StyleRole::Accent, heading));
-        match text.as_deref().map(|text| masked(text, reach)) {
+        match text.as_deref().map(|text| mask.log_text(text, reach)) {
             Ok(text) => {
                 lines.extend(document_lines(&text));
                 copied.extend([&text, "\n"]);
@@ -29,10 +31,12 @@ fn content(sections: Vec<Section>, reach: Reach) -> Content {
         lines.push(Styled::default());
     }
     lines.pop();
-    (
-        Pane::of_lines(lines),
-        Extras { summary: "credentials are masked".into(), text: Some(copied), ..Extras::default() },
-    )
+    let summary = if secrets::is_on() { "credentials are masked" } else { "credentials are not masked" };
+    (Pane::of_lines(lines), Extras { summary: summary.into(), text: Some(copied), ..Extras::default() })
+}
+
+fn own_texts(row: RowView) -> Vec<String> {
+    [row.text()].into_iter().chain(row.repair()).map(String::from).collect()
 }
 
 pub(super) fn context(index: usize, store: &Shared) -> Content {
@@ -48,8 +52,9 @@ pub(super) fn context(index: usize, store: &Shared) -> Content {
         (heading, previous.and_then(output).ok_or("No call before this one in its conversation has a result.")),
     ];
     sections.extend(output(row).map(|text| ("This call's own result".into(), Ok(text))));
+    let own = own_texts(row);
     drop(store);
-    content(sections, Reach::Data)
+    content(sections, &own, Reach::Data)
 }
 
 enum RecordLocation {
@@ -80,6 +85,7 @@ pub(super) fn raw(index: usize, store: &Shared) -> Content {
         .chain(result.map(|record| ("Its result", record)))
         .map(locate)
         .collect();
+    let own = own_texts(row);
     drop(store);
 
     let read = |(heading, location)| match location {
@@ -95,5 +101,5 @@ pub(super) fn raw(index: usize, store: &Shared) -> Content {
             )
         }
     };
-    content(records.into_iter().map(read).collect(), Reach::Record)
+    content(records.into_iter().map(read).collect(), &own, Reach::Record)
 }

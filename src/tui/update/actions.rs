@@ -61,6 +61,7 @@ impl App {
             Action::Flipped => self.show_calls("flipped:yes"),
             Action::Pause => self.feed.is_paused = !self.feed.is_paused && self.feed.is_open,
             Action::Help => self.overlay = Some(help::overlay()),
+            Action::Suspend => self.effects.push(Effect::Suspend),
             Action::Quit => self.effects.push(Effect::Quit),
         }
     }

@@ -2,8 +2,8 @@
 
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 use ratatui::layout::Position;
+use tui_input::Input;
 use tui_input::backend::crossterm::EventHandler;
-use tui_input::{Input, InputRequest};
 
 use crate::json::query::ParseError;
 use crate::store::Store;
@@ -24,9 +24,12 @@ impl App {
                 self.key(key, store);
             }
             Event::Paste(text) if let Some(prompt) = &mut self.prompt => {
-                text.chars()
-                    .filter(|character| !character.is_control())
-                    .for_each(|character| _ = prompt.input.handle(InputRequest::InsertChar(character)));
+                // Inserting each character alone would go through the whole text each time.
+                let pasted = text.chars().filter(|character| !character.is_control());
+                let mut value: Vec<char> = prompt.input.value().chars().collect();
+                let after = value.split_off(prompt.input.cursor());
+                value.extend(pasted);
+                prompt.input = Input::new(value.iter().chain(&after).collect()).with_cursor(value.len());
                 self.typed(store);
             }
             Event::Mouse(mouse) => self.mouse(mouse, store),
@@ -41,6 +44,7 @@ impl App {
             _ if action == Some(Action::Quit) && key.modifiers.contains(KeyModifiers::CONTROL) => {
                 self.effects.push(Effect::Quit)
             }
+            _ if action == Some(Action::Suspend) => self.effects.push(Effect::Suspend),
             (None, KeyCode::Char(digit @ '1'..='9')) if is_copying => self.copy_numbered(digit),
             (None, _) => action.into_iter().for_each(|action| self.act(action, store)),
             (Some(_), KeyCode::Esc) => self.abandon_prompt(),

@@ -9,6 +9,7 @@ use super::wrap::fit;
 use crate::formats::event::Outcome;
 use crate::json::{Kind, Tape};
 use crate::review::host::excerpt;
+use crate::secrets::Mask;
 use crate::store::{RowView, Status, Store};
 use crate::text::{clip, counted, tool_label};
 use crate::tui::app::{App, Focus, Target};
@@ -114,7 +115,7 @@ fn summary(row: RowView, room: usize) -> (StyleRole, String) {
     let text = row.text_start();
     match row.status() {
         Status::Fail | Status::Breach => return (StyleRole::Text, row.headline(4)),
-        Status::Damaged | Status::Error => return (StyleRole::Warning, excerpt(&text)),
+        Status::Damaged | Status::Error => return (StyleRole::Warning, excerpt(&text, &Mask::default())),
         _ => {}
     }
     let mut tape = Tape::default();

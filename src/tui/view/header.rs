@@ -76,12 +76,14 @@ fn state(app: &App, store: &Store) -> Styled {
     }
 }
 
+/// As in the summary of `check`, a breach is one of the failures too.
 fn totals(store: &Store, with_words: bool) -> Styled {
     let counts = [
         (Status::Pass, store.count(Status::Pass), "pass"),
-        (Status::Fail, store.count(Status::Fail), "fail"),
+        (Status::Fail, store.count(Status::Fail) + store.count(Status::Breach), "fail"),
         (Status::Breach, store.count(Status::Breach), "breach"),
-        (Status::Unchecked, store.count(Status::Unchecked) + store.count(Status::Answer), "unchecked"),
+        (Status::Unchecked, store.count(Status::Unchecked), "unchecked"),
+        (Status::Answer, store.count(Status::Answer), "no card schema"),
         (Status::Damaged, store.count(Status::Damaged), "damaged"),
         (Status::Error, store.count(Status::Error), "error"),
     ];
