@@ -1,5 +1,9 @@
 //! What a key's or a variable's name says of its value.
 
+use std::sync::LazyLock;
+
+use aho_corasick::AhoCorasick;
+
 use crate::text::words;
 
 /// A name that ends in one of these holds a credential, also when it is run together, as in `PGPASSWORD`.
@@ -97,7 +101,15 @@ const PERSONAL_WORDS: &[&str] = &[
     "postcode",
 ];
 
+/// Every name of a credential holds one of these, in some case.
+pub(super) const STEMS: &[&str] =
+    &["pas", "pwd", "secret", "token", "key", "auth", "credential", "cookie", "otp", "jwt", "cvv", "cvc", "bearer"];
+
 pub(super) fn is_secret(name: &str) -> bool {
+    static STEM: LazyLock<AhoCorasick> = LazyLock::new(|| searcher(STEMS));
+    if !STEM.is_match(name) {
+        return false;
+    }
     let words = words(name);
     let words = words.iter().map(|word| word.trim_end_matches(|last: char| last.is_ascii_digit()));
     let mut words: Vec<&str> = words.filter(|word| !word.is_empty()).collect();
@@ -116,6 +128,11 @@ pub(super) fn is_secret(name: &str) -> bool {
         _ if last.starts_with("pa") && strsim::damerau_levenshtein(last, "password") == 1 => true,
         _ => SECRET_WORDS.contains(&last) || SECRET_ENDINGS.iter().any(|ending| last.ends_with(ending)),
     }
+}
+
+/// Finds any of some words, in any case. It is far quicker to make and to start than a regular expression.
+pub(super) fn searcher(words: &[&str]) -> AhoCorasick {
+    AhoCorasick::builder().ascii_case_insensitive(true).build(words).expect("the words are few and short")
 }
 
 pub(super) fn is_personal(name: &str) -> bool {

@@ -2,26 +2,55 @@
 
 use std::borrow::Cow;
 use std::ops::Range;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
+use aho_corasick::{AhoCorasick, MatchKind};
 use regex::Regex;
 
 use super::{MASK, names};
 
-/// Keys and tokens that have a prefix of their own. The prefix stays, since it says which kind was there.
-const TOKEN: &str = r"(?-u:\b)(?:(sk-|[sr]k_(?:live|test)_|whsec_|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|AIza|ya29\.|hf_|npm_|gsk_|xai-)[A-Za-z0-9_-]{16,}|(A[KS]IA)[A-Z0-9]{12,}|(eyJ)[A-Za-z0-9_-]{10,}\.[A-Za-z0-9_.-]{8,})";
+/// How well-known keys and tokens start. The prefix is not masked, since it says which kind was there.
+const TOKEN_PREFIXES: &[&str] = &[
+    "sk-",
+    "sk_live_",
+    "sk_test_",
+    "rk_live_",
+    "whsec_",
+    "ghp_",
+    "gho_",
+    "ghu_",
+    "ghs_",
+    "ghr_",
+    "github_pat_",
+    "glpat-",
+    "xoxa-",
+    "xoxb-",
+    "xoxp-",
+    "xoxr-",
+    "xoxs-",
+    "AIza",
+    "ya29.",
+    "hf_",
+    "npm_",
+    "gsk_",
+    "xai-",
+    "AKIA",
+    "ASIA",
+    "eyJ",
+];
 
-/// Each captures a credential.
-const SHAPES: &[&str] = &[
-    r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----((?s:.)*?)(?:-----END|$)",
-    r#"://[^ \t\r\n/?"':]*:([^ \t\r\n/?"']+)@"#,
-    r#"://([A-Za-z0-9_-]{20,})@"#,
-    r#"://[^ \t\r\n?"'<>]*\?([^ \t\r\n"'<>]+)"#,
-    r"hooks\.slack\.com/services/([A-Za-z0-9/]+)",
-    r"Bearer ([A-Za-z0-9._~+/=-]+)",
-    r"(?:bearer|Basic) ([A-Za-z0-9._~+/=-]*[0-9=][A-Za-z0-9._~+/=-]*|[A-Za-z]{16,})",
-    r#" (?:-u|--user|--proxy-user)[ =]?["']?[^ \t\r\n:"']*:([^ \t\r\n"']+)"#,
-    r"(?:mysql[a-z]*(?: [^\r\n|;&]*?)? -p|sshpass -p ?)([^ \t\r\n]+)",
+/// A word that the text must hold, in any case, and a pattern that captures a credential.
+const SHAPES: &[(&str, &str)] = &[
+    ("-----BEGIN", r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----((?s:.)*?)(?:-----END|$)"),
+    ("://", r#"://[^ \t\r\n/?"':]*:([^ \t\r\n/?"']+)@"#),
+    ("://", r#"://([A-Za-z0-9_-]{20,})@"#),
+    ("://", r#"://[^ \t\r\n?"'<>]*\?([^ \t\r\n"'<>]+)"#),
+    ("hooks.slack", r"hooks\.slack\.com/services/([A-Za-z0-9/]+)"),
+    ("bearer ", r"Bearer ([A-Za-z0-9._~+/=-]+)"),
+    ("bearer ", r"bearer ([A-Za-z0-9._~+/=-]{12,})"),
+    ("basic ", r"Basic ([A-Za-z0-9+/]*[0-9=][A-Za-z0-9+/=]*|[A-Za-z]{16,})"),
+    (" -", r#" (?:-u|--user|--proxy-user)[ =]?["']?[^ \t\r\n:"']*:([^ \t\r\n"']+)"#),
+    (" -p", r"(?:mysql[a-z]*(?: [^\r\n|;&]*?)? -p|sshpass -p ?)([^ \t\r\n]+)"),
 ];
 
 /// What an error says of a field, in place of a value: `password: Field required`.
@@ -34,28 +63,52 @@ fn compiled(pattern: &str) -> Regex {
     Regex::new(pattern).expect("the pattern is fixed and valid")
 }
 
-static TOKENS: LazyLock<Regex> = LazyLock::new(|| compiled(TOKEN));
-
-/// A name such as `sk-learn-model-selection` has no digit and no capital.
-fn random_part(found: &regex::Captures) -> Option<Range<usize>> {
-    let (whole, prefix) = (found.get_match(), found.iter().skip(1).flatten().next()?);
-    let is_random =
-        whole.as_str()[prefix.len()..].contains(|one: char| one.is_ascii_digit() || one.is_ascii_uppercase());
-    is_random.then(|| prefix.end()..whole.end())
+/// The random parts of the keys and tokens that have a well-known prefix.
+fn tokens(text: &str) -> impl Iterator<Item = Range<usize>> {
+    static PREFIX: LazyLock<AhoCorasick> = LazyLock::new(|| {
+        let mut builder = AhoCorasick::builder();
+        builder.match_kind(MatchKind::LeftmostFirst).build(TOKEN_PREFIXES).expect("the words are few and short")
+    });
+    let mut done = 0;
+    PREFIX.find_iter(text).filter_map(move |prefix| {
+        let kind = &text[prefix.range()];
+        // In JSON text, a line's first word follows the `n` of an escape.
+        let starts_word = !matches!(text.as_bytes()[..prefix.start()], [.., before, last] if last.is_ascii_alphanumeric() && before != b'\\');
+        if !starts_word || prefix.start() < done {
+            return None;
+        }
+        let is_part = |byte: &u8| byte.is_ascii_alphanumeric() || b"_-".contains(byte) || (kind == "eyJ" && *byte == b'.');
+        done = prefix.end() + text.as_bytes()[prefix.end()..].iter().take_while(|byte| is_part(byte)).count();
+        let rest = &text[prefix.end()..done];
+        let is_token = match kind {
+            "eyJ" => rest.len() >= 20 && rest.contains('.'),
+            "AKIA" | "ASIA" => rest.len() >= 16 && rest.bytes().all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit()),
+            // A name such as `sk-learn-model-selection` has no digit and no capital.
+            _ => rest.len() >= 12 && rest.bytes().any(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit()),
+        };
+        is_token.then_some(prefix.end()..done)
+    })
 }
 
 pub(super) fn without_tokens(text: &str) -> Cow<'_, str> {
-    replaced(text, &TOKENS.captures_iter(text).filter_map(|found| random_part(&found)).collect::<Vec<_>>())
+    replaced(text, &tokens(text).collect::<Vec<_>>())
 }
 
 /// Where the credentials are, by their starts. They may overlap.
 pub(super) fn find(text: &str) -> Vec<Range<usize>> {
-    static PATTERNS: LazyLock<Vec<Regex>> = LazyLock::new(|| SHAPES.iter().map(|shape| compiled(shape)).collect());
-    let mut ranges: Vec<_> = TOKENS.captures_iter(text).filter_map(|found| random_part(&found)).collect();
-    // Every other kind has a space or a mark after its name, and most values have neither.
-    if text.contains([' ', ':', '=']) {
-        let captures = PATTERNS.iter().flat_map(|pattern| pattern.captures_iter(text));
-        ranges.extend(captures.filter_map(|found| Some(found.get(1)?.range())).chain(named_values(text)));
+    static CLUE: LazyLock<AhoCorasick> = LazyLock::new(|| {
+        names::searcher(&SHAPES.iter().map(|(word, _)| *word).chain(names::STEMS.iter().copied()).collect::<Vec<_>>())
+    });
+    static PATTERNS: [OnceLock<Regex>; SHAPES.len()] = [const { OnceLock::new() }; SHAPES.len()];
+    let mut ranges: Vec<_> = tokens(text).collect();
+    // Most texts hold none of the words, and then no pattern is even compiled.
+    let clues = CLUE.find_overlapping_iter(text).fold(0_u64, |clues, clue| clues | 1 << clue.pattern().as_usize());
+    for (place, (_, shape)) in SHAPES.iter().enumerate().filter(|(place, _)| clues & 1 << place != 0) {
+        let captures = PATTERNS[place].get_or_init(|| compiled(shape)).captures_iter(text);
+        ranges.extend(captures.filter_map(|found| Some(found.get(1)?.range())));
+    }
+    if clues >> SHAPES.len() != 0 {
+        ranges.extend(named_values(text));
     }
     ranges.retain(|range| !range.is_empty());
     ranges.sort_by_key(|range| range.start);
@@ -71,7 +124,7 @@ pub(super) fn ends_in_credential(text: &str) -> bool {
 /// The values in `name=value`, `"name": "value"`, `--name value` and `name is value`.
 fn named_values(text: &str) -> impl Iterator<Item = Range<usize>> {
     static NAMED: LazyLock<Regex> = LazyLock::new(|| {
-        let name = "[A-Za-z0-9_-]*(?i-u:pas|pwd|secret|token|key|auth|credential|cookie|otp|jwt|cv[vc])[A-Za-z0-9_-]*";
+        let name = format!("[A-Za-z0-9_-]*(?i-u:{})[A-Za-z0-9_-]*", names::STEMS.join("|"));
         compiled(&format!(r#"({name})(?:(\\*["']?\]?[ \t]*(?:=>|[=:]))[ \t]*|( is) |[ \t]+)"#))
     });
     let mut done = 0;
