@@ -11,7 +11,7 @@ use super::{Pipeline, Progress, ReadPosition};
 use crate::source::decoded;
 use crate::source::follow::{Consumer, PartStart};
 use crate::source::paths::is_standard_input;
-use crate::store::LogId;
+use crate::store::{LogId, RowView};
 
 pub struct FileReader {
     pub pipeline: Pipeline,
@@ -59,6 +59,18 @@ impl Consumer for FileReader {
 
     fn unreadable(&mut self, path: &Path, error: &io::Error) {
         self.pipeline.report_unreadable(name_of(path), error);
+    }
+
+    fn readable_again(&mut self, path: &Path) {
+        let (mut store, name) = (self.pipeline.store().write(), name_of(path));
+        let is_its_notice = |row: &RowView| row.source().open_error.is_some() && row.source().name == name;
+        let sources: Vec<_> = store.rows().filter(is_its_notice).map(|row| row.record().source).collect();
+        for source in sources {
+            store.sources[source].open_error = None;
+            store.withdraw_source(source);
+        }
+        drop(store);
+        self.pipeline.validate_waiting();
     }
 
     fn progress(&self) -> Arc<AtomicU64> {

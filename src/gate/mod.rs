@@ -84,6 +84,8 @@ pub struct Verdict {
     pub undecided: Option<String>,
     /// Whether every rule of a schema was applied to every key, so that a key with no failure passed.
     pub has_checked_keys: bool,
+    /// Whether the text and its repair were searched for credentials, and hold none.
+    pub is_free_of_credentials: bool,
     pub failures: Vec<Failure>,
     pub causes: Vec<Cause>,
     /// The repaired value as JSON text, if it passes.
@@ -99,6 +101,7 @@ impl Verdict {
             gate,
             undecided: None,
             has_checked_keys: matches!(gate, Gate::Pass),
+            is_free_of_credentials: false,
             failures: Vec::new(),
             causes: Vec::new(),
             repair: None,
@@ -133,9 +136,11 @@ impl Verdict {
             return;
         }
         // A value under a wrong key is known as a credential only in the repair.
-        let mask = Mask::of([text].into_iter().chain(self.repair.as_deref()));
-        let failures = self.failures.iter_mut().map(|failure| &mut failure.message);
-        let causes = self.causes.iter_mut().map(|cause| &mut cause.message);
+        let mut mask = Mask::of([text].into_iter().chain(self.repair.as_deref()));
+        self.failures.iter().for_each(|failure| mask.add_options(&failure.path, &failure.rule));
+        self.is_free_of_credentials = mask.is_empty();
+        let failures = self.failures.iter_mut().flat_map(|failure| [&mut failure.message, &mut failure.rule]);
+        let causes = self.causes.iter_mut().flat_map(|cause| [&mut cause.message, &mut cause.advice]);
         failures.chain(causes).chain(digits.map(|(_, digits)| digits)).for_each(|message| mask.message(message));
     }
 

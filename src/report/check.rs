@@ -12,7 +12,7 @@ use crate::gate::{Failure, Reason};
 use crate::json::{Node, Tape, pointer};
 use crate::review::host::{self, excerpt};
 use crate::review::record::{Field, RowJson};
-use crate::secrets::Reach;
+
 use crate::store::{RowView, Status};
 use crate::text::{clip, counted, grouped, hash, visible};
 
@@ -106,8 +106,8 @@ pub(super) fn failed_row(row: RowView, paint: Paint, tape: &mut Tape, out: &mut 
     _ = writeln!(out, "\n{bar}");
 
     let text = row.text();
-    let mask = row.mask();
-    let validated_part = &*mask.log_text(verdict.validated_part(&text), Reach::Data);
+
+    let validated_part = &*row.masked(verdict.validated_part(&text));
     let parsed = tape.parse(validated_part);
     for failure in verdict.failures.iter().take(SHOWN) {
         let (before, culprit, after) = match parsed {
@@ -141,7 +141,7 @@ pub(super) fn failed_row(row: RowView, paint: Paint, tape: &mut Tape, out: &mut 
     };
     row.causes().take(SHOWN).for_each(|(cause, line)| note("cause", cause.kind.word(), &line));
     if let Some(repair) = &row.repair() {
-        note("passes as", "", &clip(&mask.log_text(repair, Reach::Data), 200));
+        note("passes as", "", &clip(&row.masked(repair), 200));
     }
     row.findings().for_each(|finding| note("finding", finding.code, &finding.message));
     if row.status() != Status::Breach && !row.is_card() {

@@ -157,7 +157,7 @@ fn keyed_test(key: &'static str, value: &str, now: i64) -> Result<Test, String> 
                 Test::Failure(reason.into(), path.into())
             }));
         }
-        "file" => return Ok(Test::File(value.into())),
+        "file" => return Ok(Test::File(as_listed(value))),
         "since" => return time(value, now).map(Test::Since),
         // A day alone means all of that day.
         "until" if value.parse::<jiff::civil::Date>().is_ok() && value.len() <= 10 => {
@@ -233,6 +233,13 @@ fn holds(test: &Test, whole: bool, row: RowView) -> bool {
         Test::Until(time) => row.time().is_some_and(|own| own.as_second() <= time.div_euclid(1000)),
         Test::Since(time) => row.time().is_some_and(|own| own.as_second() >= time.div_euclid(1000)),
     }
+}
+
+/// A path without `./`, and without the current folder, so that it ends any other spelling of itself.
+fn as_listed(path: &str) -> String {
+    let here = std::env::current_dir().unwrap_or_default();
+    let relative = std::path::Path::new(path).strip_prefix(here).ok().and_then(|relative| relative.to_str());
+    relative.unwrap_or(path).trim_start_matches("./").into()
 }
 
 fn has_file_name(source: &Source, name: &str) -> bool {

@@ -139,7 +139,9 @@ impl Field {
                 });
                 out.serialize_value(&causes.collect::<Vec<_>>())
             }
-            Self::Repair => out.serialize_value(&row.masked_repair().as_deref().map(JsonOrString)),
+            Self::Repair => out.serialize_value(
+                &row.repair().as_deref().map(|repair| row.masked(repair)).as_deref().map(JsonOrString),
+            ),
             Self::WholeRepair => out.serialize_value(&row.repair().as_deref().map(JsonOrString)),
             Self::Findings => out.serialize_value(&row.findings().collect::<Vec<_>>()),
             Self::Arguments => out.serialize_value(&JsonOrString(row.verdict().validated_part(&row.text()))),

@@ -58,15 +58,24 @@ impl Mask {
         let mut scanner = Scanner::default();
         texts.into_iter().filter(|_| is_on()).for_each(|text| _ = scanner.masked(text, Reach::Data));
         let mut mask = Self::default();
-        for secret in scanner.found {
-            let mut quoted = String::new();
-            quote_into(&secret, &mut quoted);
-            for form in [&secret, &quoted[1..quoted.len() - 1]] {
-                mask.pieces.extend(form.as_bytes().array_windows().copied());
-                mask.short.extend((1..QUOTE_BYTES).contains(&form.len()).then(|| form.into()));
-            }
-        }
+        scanner.found.iter().for_each(|secret| mask.add(secret));
         mask
+    }
+
+    fn add(&mut self, secret: &str) {
+        let mut quoted = String::new();
+        quote_into(secret, &mut quoted);
+        for form in [secret, &quoted[1..quoted.len() - 1]] {
+            self.pieces.extend(form.as_bytes().array_windows().copied());
+            self.short.extend((1..QUOTE_BYTES).contains(&form.len()).then(|| form.into()));
+        }
+    }
+
+    /// Adds the values that a schema's rule quotes for a credential's path. A short one, such as "oauth", is a mode.
+    pub fn add_options(&mut self, path: &str, rule: &str) {
+        let long = rule.split('"').skip(1).step_by(2).filter(|option| option.len() >= 12);
+        long.filter(|_| is_on() && pointer::segments(path).any(|key| names::is_secret(&key)))
+            .for_each(|option| self.add(option));
     }
 
     /// A log's own text, with these credentials and any of its own masked. JSON stays JSON.
@@ -81,7 +90,7 @@ impl Mask {
         }
     }
 
-    fn is_empty(&self) -> bool {
+    pub fn is_empty(&self) -> bool {
         self.pieces.is_empty() && self.short.is_empty()
     }
 

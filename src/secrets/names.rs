@@ -26,7 +26,7 @@ const SECRET_ENDINGS: &[&str] = &[
     "secretkey",
     "accesskey",
 ];
-const SECRET_WORDS: &[&str] = &["auth", "otp", "totp", "jwt", "cvv", "cvc", "bearer"];
+const SECRET_WORDS: &[&str] = &["auth", "otp", "totp", "jwt", "cvv", "cvc", "bearer", "pwd"];
 /// What comes before `key` in the name of a credential.
 const KEY_KINDS: &[&str] = &[
     "api",
@@ -120,8 +120,9 @@ pub(super) fn is_secret(name: &str) -> bool {
         [] => return false,
     };
     match last {
+        _ if matches!(words[0], "has" | "is" | "use" | "require" | "requires" | "needs") => false,
         "key" | "keys" => KEY_KINDS.contains(&before),
-        "pwd" | "pass" => matches!(before, "db" | "mysql" | "smtp" | "user" | "admin" | "root"),
+        "pass" => matches!(before, "db" | "mysql" | "smtp" | "user" | "admin" | "root"),
         "token" => !OTHER_TOKENS.contains(&before),
         _ if let Some(kind) = last.strip_suffix("token") => !OTHER_TOKENS.iter().any(|other| kind.ends_with(other)),
         // A misspelt key is just what a failure quotes.

@@ -43,13 +43,15 @@ const TOKEN_PREFIXES: &[&str] = &[
 const SHAPES: &[(&str, &str)] = &[
     ("-----BEGIN", r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----((?s:.)*?)(?:-----END|$)"),
     ("://", r#"://[^ \t\r\n/?"':]*:([^ \t\r\n/?"']+)@"#),
-    ("://", r#"://([A-Za-z0-9_-]{20,})@"#),
+    // A password may have a slash, unless what comes before that is a port.
+    ("://", r#"://[^ \t\r\n/?"':]*:([0-9]*[^0-9/ \t\r\n"'@][^ \t\r\n"'@]*)@"#),
+    ("://", r#"://([A-Za-z0-9_-]{16,})@"#),
     ("://", r#"://[^ \t\r\n?"'<>]*\?([^ \t\r\n"'<>]+)"#),
     ("hooks.slack", r"hooks\.slack\.com/services/([A-Za-z0-9/]+)"),
-    ("bearer ", r"Bearer ([A-Za-z0-9._~+/=-]+)"),
+    ("bearer ", r"Bearer ([a-z]*[A-Z0-9_~+/=-][A-Za-z0-9._~+/=-]*|[a-z.]{16,})"),
     ("bearer ", r"bearer ([A-Za-z0-9._~+/=-]{12,})"),
     ("basic ", r"Basic ([A-Za-z0-9+/]*[0-9=][A-Za-z0-9+/=]*|[A-Za-z]{16,})"),
-    (" -", r#" (?:-u|--user|--proxy-user)[ =]?["']?[^ \t\r\n:"']*:([^ \t\r\n"']+)"#),
+    (" -", r#" (?:-u|--user|--proxy-user)[ =]?["']?(?:[0-9]*[^0-9 \t\r\n:"'][^ \t\r\n:"']*)?:([^ \t\r\n"']+)"#),
     (" -p", r"(?:mysql[a-z]*(?: [^\r\n|;&]*?)? -p|sshpass -p ?)([^ \t\r\n]+)"),
 ];
 
@@ -121,16 +123,19 @@ pub(super) fn ends_in_credential(text: &str) -> bool {
     !end.is_empty() && find(&format!("{end}x")).iter().any(|range| range.end > end.len())
 }
 
-/// The values in `name=value`, `"name": "value"`, `--name value` and `name is value`.
+/// The values in `name=value`, `"name": "value"`, `--name value`, `<name>value<` and `name is value`.
 fn named_values(text: &str) -> impl Iterator<Item = Range<usize>> {
     static NAMED: LazyLock<Regex> = LazyLock::new(|| {
         let name = format!("[A-Za-z0-9_-]*(?i-u:{})[A-Za-z0-9_-]*", names::STEMS.join("|"));
-        compiled(&format!(r#"({name})(?:(\\*["']?\]?[ \t]*(?:=>|[=:]))[ \t]*|( is) |[ \t]+)"#))
+        compiled(&format!(r#"({name})(?:(\\*["']?\]?[ \t]*(?:=>|[=:]))[ \t]*|( is |["'][ \t]+)|(>)|[ \t]+)"#))
     });
     let mut done = 0;
     NAMED.captures_iter(text).filter_map(move |found| {
         let (name, start) = (found.get(1)?.as_str(), found.get_match().end());
         let (has_mark, is_sentence) = (found.get(2).is_some(), found.get(3).is_some());
+        if found.get(4).is_some() && text[..found.get_match().start()].ends_with('<') && names::is_secret(name) {
+            return Some(start..start + text[start..].find('<').unwrap_or(text.len() - start));
+        }
         if start < done || !(has_mark || is_sentence || name.starts_with('-')) || !names::is_secret(name) {
             return None;
         }
@@ -151,7 +156,14 @@ fn value_at(rest: &str, is_header: bool) -> Option<Range<usize>> {
     let value = match rest[escapes..].chars().next()? {
         quote @ ('"' | '\'' | '`') => {
             let start = escapes + 1;
-            let is_closing = |at: &usize| rest[..*at].len() - rest[..*at].trim_end_matches('\\').len() == escapes;
+            // A model may fail to escape a quote inside the value, and then more of the value follows it.
+            let is_closing = |at: &usize| {
+                rest[..*at].len() - rest[..*at].trim_end_matches('\\').len() == escapes
+                    && rest[at + 1..]
+                        .chars()
+                        .next()
+                        .is_none_or(|next| next.is_whitespace() || ",;.)]}>&|'\"\\".contains(next))
+            };
             let end = rest[start..].match_indices(quote).map(|(at, _)| start + at).find(is_closing);
             start..end.map_or(rest.len(), |end| end - escapes)
         }

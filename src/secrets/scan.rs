@@ -37,6 +37,7 @@ impl<'a> Scanner<'a> {
     /// The text is borrowed if it holds no credential.
     pub fn masked<'t>(&mut self, text: &'t str, reach: Reach) -> Cow<'t, str> {
         if self.nesting > MAX_NESTING {
+            self.found.push(text.into());
             return MASK.into();
         }
         if !text.contains(['{', '[']) {
@@ -110,6 +111,7 @@ impl<'a> Scanner<'a> {
         for (key, value) in object.members() {
             let name = key.str();
             if let Cow::Owned(masked) = prose::without_tokens(&name) {
+                self.found.push(name.to_string());
                 out.push((key.raw(), masked));
             }
             let is_named = names::is_secret(&name)

@@ -38,6 +38,10 @@ fn credentials_in_prose_are_masked() {
         "https://host.example/@me/file?sig=§",
         "postgres://me:a@§@db.example/shop",
         "my password is §",
+        "postgres://me:a/§@db.example/shop and Server=db;Pwd=§;",
+        "<user>me</user><password>§</password>",
+        r#"{"password":"ab"§"}"#,
+        r#"{"password" "§"}"#,
         "{'token': '§', 'credentials': {'user': 'me', 'code': '§'}}",
         r#"{"password":"a \" §"#,
         r#"password=ab[1]§ and credentials={"code":"§"}"#,
@@ -56,6 +60,7 @@ fn names_that_only_resemble_a_credentials_stay_readable() {
         r#"{"max_tokens":5.0,"page_token":"abc","nextPageToken":"abc","token_count":3,"sort_key":"a","author":"b"}"#,
         "max_tokens=4096, password: Field required, the token is expired, pip install sk-learn-model-selection",
         "https://host.example/@me/file and Basic authentication",
+        "Bearer authentication failed for http://host.example:80/@me in docker run -u 1000:1000, has_password=yes",
     ];
     for text in texts {
         assert_eq!(masked(text, Reach::Record), text);

@@ -48,22 +48,29 @@ pub struct Listing {
     pub unreadable: Vec<(PathBuf, io::Error)>,
 }
 
-/// The logs in a folder and in the folders under it. Links to folders are not followed.
+/// The logs in a folder and in the folders under it. Links are followed, unless they lead back.
 pub fn logs_in(folder: &Path) -> Listing {
     let mut listing = Listing::default();
-    for entry in WalkDir::new(folder).into_iter().filter_entry(|entry| entry.depth() == 0 || is_listed(entry.path())) {
+    for entry in WalkDir::new(folder)
+        .follow_links(true)
+        .into_iter()
+        .filter_entry(|entry| entry.depth() == 0 || is_listed(entry.path()))
+    {
         match entry {
             Ok(entry) if entry.file_type().is_dir() || !may_be_log(entry.path()) => {}
             Ok(entry) => match fs::metadata(entry.path()) {
                 Ok(metadata) if metadata.is_file() => listing.files.push((entry.into_path(), metadata)),
                 Ok(_) => {}
-                // A file may be deleted during the walk, but a link that leads nowhere stays.
-                Err(error) if error.kind() == io::ErrorKind::NotFound && !entry.path_is_symlink() => {}
+                Err(error) if error.kind() == io::ErrorKind::NotFound => {}
                 Err(error) => listing.unreadable.push((entry.into_path(), error)),
             },
             Err(error) => {
                 let path = error.path().unwrap_or(folder).to_owned();
-                let error = error.into_io_error().filter(|error| error.kind() != io::ErrorKind::NotFound);
+                // A file may be deleted during the walk, but a link that leads nowhere stays.
+                let error = error.into_io_error().filter(|error| {
+                    error.kind() != io::ErrorKind::NotFound
+                        || (path.is_symlink() && may_be_log(&path) && is_listed(&path))
+                });
                 listing.unreadable.extend(error.map(|error| (path, error)));
             }
         }

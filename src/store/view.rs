@@ -219,12 +219,19 @@ impl<'a> RowView<'a> {
 
     /// The credentials in its arguments, which its result and the records around it may repeat.
     pub fn mask(self) -> Mask {
+        if self.verdict().is_free_of_credentials {
+            return Mask::default();
+        }
         Mask::of([&*self.text()].into_iter().chain(self.repair().as_deref()))
     }
 
-    /// The repair, for a report or a copy.
-    pub fn masked_repair(self) -> Option<String> {
-        self.repair().map(|repair| self.mask().log_text(&repair, Reach::Data).into_owned())
+    /// Its text, a part of that, or its repair, for a report.
+    pub fn masked(self, own_text: &str) -> Cow<'_, str> {
+        if self.verdict().is_free_of_credentials {
+            own_text.into()
+        } else {
+            self.mask().log_text(own_text, Reach::Data)
+        }
     }
 
     /// The schema from the command line that validates it.

@@ -1,4 +1,7 @@
 //! Each folder in tests/cases is a small synthetic log with its right answer in expect.json.
+//!
+//! That has `why`, the `args` of `check`, and its `exit` status. It may have `rows` (some fields of each row, in order),
+//! `by_id` (the same by call ID), `totals` (calls by gate), and the patterns `stderr`, `text` and `not_text`.
 
 use std::path::Path;
 
@@ -50,6 +53,8 @@ fn check_case(folder: &Path) {
     let [run, text, junit] =
         ["jsonl", "text", "junit"].map(|format| run_in(folder, &format!("check --format {format} {arguments}")));
     let (name, rows) = (&folder.display().to_string(), run.json());
+    let known = ["why", "args", "exit", "stderr", "text", "not_text", "totals", "rows", "by_id"];
+    assert!(wanted.as_object().unwrap().keys().all(|key| known.contains(&key.as_str())), "{name}: an unknown key");
     let matches =
         |key: &str, text: &str| wanted[key].as_str().map(|pattern| Regex::new(pattern).unwrap().is_match(text));
     assert!(allows(&wanted["exit"], &run.status.into()), "{name}: exit {}: {}", run.status, run.err);

@@ -303,7 +303,7 @@ fn filters_repeat_and_pick_by_file_and_time() {
     };
     assert_eq!(ids("--filter until:2027-01-01"), ["1", "3"]);
     assert_eq!(ids("--filter until:2027-01-01T12:00"), ["3"]);
-    assert_eq!(ids("--filter until:2027-01-01 --filter file:a"), ["1"]);
+    assert_eq!(ids("--filter until:2027-01-01 --filter file:./a"), ["1"]);
     assert_eq!(ids(r#"--filter '"note:A"' --filter file:b"#), ["3"]);
     let unknown = folder.run("check a --filter files:a");
     assert!(unknown.status == 2 && unknown.err.contains("Did you mean `file:`?"), "{}", unknown.err);

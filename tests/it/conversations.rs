@@ -35,6 +35,11 @@ pub fn conversations(apis: &[Api]) -> impl Strategy<Value = Vec<Conversation>> +
 }
 
 impl Conversation {
+    /// One with a single call that sends an ID with `A` and is refused.
+    pub fn sending_a(api: Api, letter: char) -> Self {
+        Self { api, letter, reuses_ids: true, calls: vec![('A', false)] }
+    }
+
     /// Its records. `number` tells it from the others, in its task and its arguments.
     pub fn records(&self, number: usize) -> Vec<Value> {
         match self.api {
@@ -48,7 +53,7 @@ impl Conversation {
     pub fn keyed_records(&self, number: usize) -> Vec<Value> {
         let wrap = |(place, record): (usize, Value)| match self.api {
             Api::Agents => json!({"session_id": format!("session_{number}"), "event": record}),
-            Api::Mcp => json!({"connection": number, "message": record}),
+            Api::Mcp => json!({"connection": number.to_string(), "message": record}),
             _ => json!({"exchange": format!("{number}-{}", place / 2), "body": record}),
         };
         self.records(number).into_iter().enumerate().map(wrap).collect()

@@ -60,6 +60,28 @@ fn each<T>(conversations: &[Conversation], records: impl Fn(&Conversation, usize
 
 const REQUEST_APIS: &[Api] = &[Api::Chat, Api::Anthropic, Api::Responses];
 
+#[test]
+fn each_wrapper_key_in_the_manual_tells_conversations_apart() {
+    let manual = read("docs/logs.md");
+    let table = manual.split("| a wrapper's key |").nth(1).unwrap().lines().skip(2).take_while(|line| !line.is_empty());
+    for (line, (api, usual_key)) in
+        table.zip([(Api::Chat, "exchange"), (Api::Agents, "session_id"), (Api::Mcp, "connection")])
+    {
+        let pair = ['A', 'B'].map(|letter| Conversation::sending_a(api, letter));
+        for key in line.split('`').skip(1).step_by(2) {
+            // The last request would show which response was whose, even with no key.
+            let length = if api == Api::Chat { 2 } else { pair[0].records(0).len() };
+            let records = each(&pair, Conversation::keyed_records);
+            let mixed: Vec<_> =
+                (0..length).flat_map(|place| records.iter().map(move |own| own[place].clone())).collect();
+            let log = lines(&mixed).replace(&format!("{{\"{usual_key}\":"), &format!("{{\"{key}\":"));
+            let store = load(log);
+            assert_eq!(statuses(&store.read()), ["PASS", "FAIL"], "{key}");
+            assert!(api != Api::Agents || store.read().row(0).session_id().unwrap() == "session_0", "{key}");
+        }
+    }
+}
+
 proptest! {
     #![proptest_config(seeded(150))]
 

@@ -95,6 +95,8 @@ fn a_path_that_cannot_be_read_is_named_and_the_rest_is_read() {
     let mut following = Following::start(folder.path(""));
     folder.append("b", lines(&[call(2, good())]));
     assert_eq!(following.look(), "damaged 1 2");
+    folder.write("gone", calls(3..=3));
+    assert_eq!(following.look(), "1 2 3");
 }
 
 #[test]
@@ -110,4 +112,28 @@ fn a_binary_file_is_no_log() {
     let database = [b"SQLite format 3\0\x10\0\x01\x01\0@  \0\0\0\x02\n", lines(&[call(1, good())]).as_bytes()].concat();
     let run = Folder::new().write("calls.db", database).run("check calls.db");
     assert!(run.status == 2 && run.err.contains("not a log") && !run.err.contains("iconv"), "{}", run.err);
+}
+
+#[test]
+#[cfg(unix)]
+fn a_link_to_a_folder_is_followed_once() {
+    let folder = Folder::new();
+    folder.write("logs/a", calls(1..=1)).write("other/b", calls(2..=2));
+    for (target, link) in [("../other", "logs/one"), ("../other", "logs/two"), (".", "logs/loop")] {
+        std::os::unix::fs::symlink(target, folder.path(link)).unwrap();
+    }
+    let run = folder.run("check logs --format jsonl");
+    assert_eq!((run.status, run.json().len()), (3, 2), "{}", run.err);
+}
+
+#[test]
+fn a_connection_goes_on_after_copy_and_truncate() {
+    let (folder, log) = (Folder::new(), read("samples/apis/mcp.jsonl"));
+    let (list, rest) = log.split_at(log[..log.find("tools/call").unwrap()].rfind('\n').unwrap() + 1);
+    let mut following = Following::start(folder.write("app.jsonl", list).path(""));
+    for (name, text) in [("app.jsonl.1", list), ("app.jsonl", ""), ("app.jsonl", rest)] {
+        folder.write(name, text);
+        following.look();
+    }
+    assert_eq!(outline(&following.store.read()), outline(&load(&log).read()));
 }

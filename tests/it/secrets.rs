@@ -12,8 +12,7 @@ const REPORTS: [&str; 6] =
 
 /// A call for each way in which a value under `name` can get into a message, a repair, an example or a host's answer.
 fn planted(name: &str, secret: &str) -> String {
-    let rules =
-        json!({name: {"type": "string", "pattern": "^k_"}, "port": {"type": "integer"}, "run": {"maxLength": 3}});
+    let rules = json!({name: {"type": "string", "pattern": "^k_"}, "port": {"type": "integer"}, "run": {"maxLength": 3}, "otp": {"enum": [secret]}});
     let schema = json!({"type": "object", "properties": rules, "additionalProperties": false});
     let valid = format!("k_{secret}");
     let arguments = [
@@ -29,6 +28,7 @@ fn planted(name: &str, secret: &str) -> String {
         json!({"run": format!("{} --{name} {secret}", "x".repeat(30))}),
         json!({format!("ghp_A1{secret}"): 1}),
         json!([{name: secret}]),
+        json!({"otp": "wrong"}),
         json!(format!(r#"{{"{name}":"{secret}"#)),
         json!(format!(r#"{{"{name}":"{secret}" "port":1}}"#)),
         json!(format!(r#"{{"port":1 "{name}":"{secret}"}}"#)),
@@ -78,7 +78,7 @@ proptest! {
         let pieces: Vec<&str> = (0..secret.len() - 7).map(|start| &secret[start..start + 8]).collect();
         let reports = REPORTS.map(|report| folder.run(&format!("{report} log"))).map(|run| run.out + &run.err);
         let copies = copies(&log);
-        prop_assert!(copies.len() > 80 && reports[0].contains("16 calls: 1 pass, 15 fail"), "{}", reports[0]);
+        prop_assert!(copies.len() > 80 && reports[0].contains("17 calls: 1 pass, 16 fail"), "{}", reports[0]);
         for output in reports.iter().chain(&copies) {
             let leak = output.lines().find(|line| pieces.iter().any(|piece| line.contains(piece)));
             prop_assert_eq!(leak, None);

@@ -81,7 +81,7 @@ impl OpenRequests {
 
     /// One of the unplaced responses may have been this request's. Assuming so keeps the others open longer, which is safe.
     fn remove(&mut self, place: usize) {
-        self.requests.remove(place);
+        self.closed_by_key.extend(self.requests.remove(place).and_then(|open| Some((open.key?, open.id))));
         self.unplaced_responses = self.unplaced_responses.saturating_sub(1);
     }
 
@@ -92,7 +92,6 @@ impl OpenRequests {
             .front()
             .is_some_and(|open| opened - open.number >= TIMEOUT_IN_REQUESTS || open.time.is_some_and(is_old))
         {
-            self.closed_by_key.extend(self.requests[0].key.map(|key| (key, self.requests[0].id)));
             self.remove(0);
         }
     }
@@ -136,7 +135,7 @@ impl OpenRequests {
             }
         };
         if self.unplaced_responses >= self.requests.len() {
-            self.requests.clear();
+            self.closed_by_key.extend(self.requests.drain(..).filter_map(|open| Some((open.key?, open.id))));
             self.unplaced_responses = 0;
         }
         found
@@ -182,8 +181,10 @@ mod tests {
     fn a_key_finds_a_request_that_was_given_up_on() {
         let (mut open, key) = (OpenRequests::default(), |number| Some(ExchangeKey::InLog(number)));
         open.open(id(0), Api::default(), key(0), 0, Time::new(1));
-        open.open(id(1), Api::default(), key(1), 1, Time::new(700_000));
+        open.open(id(1), Api::default(), key(1), 1, Time::new(2 + TIMEOUT_MS));
         assert_eq!(open.match_response(None, key(0), None), OpenMatch::Keyed(id(0)));
+        open.close(id(1));
+        assert_eq!(open.match_response(None, key(1), None), OpenMatch::Keyed(id(1)));
     }
 
     #[test]

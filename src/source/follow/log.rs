@@ -128,6 +128,11 @@ impl<C: Consumer> LogFiles<C> {
             }
         }
         let mut has_read = (0..self.parts.len()).filter(|part| self.read_open_file(shared, *part)).count() > 0;
+        // A part whose file was truncated may go on in a copy that was passed over while the file still had the text.
+        if self.parts.iter().any(|part| part.file.is_none() && part.state.is_some()) {
+            self.ignored.retain(|_, stamp| stamp.is_none());
+            self.members.iter_mut().filter(|member| !member.name.is_current()).for_each(|member| member.seen = None);
+        }
         let changed = |member: &Member| {
             let metadata = fs::metadata(&member.real).ok();
             metadata.map(|metadata| (FileId::of(&member.real, &metadata), stamp(&metadata))) != member.seen

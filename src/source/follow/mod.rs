@@ -47,6 +47,8 @@ pub trait Consumer {
     /// The log will get no more parts.
     fn close(&mut self, log: Self::Log);
     fn unreadable(&mut self, path: &Path, error: &io::Error);
+    /// A path that was reported as unreadable can be read now.
+    fn readable_again(&mut self, path: &Path);
     /// This many more bytes of the files were read.
     fn progress(&self) -> std::sync::Arc<std::sync::atomic::AtomicU64>;
 }
@@ -120,6 +122,13 @@ impl<C: Consumer> Follower<C> {
         for index in due.into_iter().filter(|index| seen.insert(*index)) {
             self.visit(index, &renamed);
         }
+        let can_be_read = |path: &Path| {
+            fs::metadata(path).is_ok_and(|found| found.is_file() || found.is_dir()) && fs::File::open(path).is_ok()
+        };
+        self.shared
+            .reported
+            .extract_if(|path| self.has_looked && can_be_read(path))
+            .for_each(|path| self.shared.consumer.readable_again(&path));
         self.has_looked = true;
     }
 
@@ -138,7 +147,7 @@ impl<C: Consumer> Follower<C> {
                 continue;
             }
             match fs::metadata(&path) {
-                Ok(metadata) if metadata.is_dir() && !path.is_symlink() => self.list(&path, due, &mut |_| {}),
+                Ok(metadata) if metadata.is_dir() => self.list(&path, due, &mut |_| {}),
                 _ if !may_be_log(&path) => {}
                 Ok(metadata) if metadata.is_file() => due.push(self.add_path(&path, true)),
                 Err(error) if error.kind() != io::ErrorKind::NotFound || path.is_symlink() => {
