@@ -4,6 +4,8 @@ use std::borrow::Cow;
 use std::fmt::Write;
 use std::hash::{BuildHasher, Hash};
 
+use aho_corasick::AhoCorasick;
+
 /// The process's one hash for identities. It is fixed, so that every thread and run agrees.
 #[inline]
 pub fn hash(value: impl Hash) -> u64 {
@@ -119,6 +121,11 @@ pub fn words(name: &str) -> Vec<String> {
     }
     words.retain(|word| !word.is_empty());
     words
+}
+
+/// Finds any of some words, in any case. It is far quicker to make and to start than a regular expression.
+pub fn searcher(words: &[&str]) -> AhoCorasick {
+    AhoCorasick::builder().ascii_case_insensitive(true).build(words).expect("the words are few and short")
 }
 
 /// A share as a percentage that never rounds to "none" or "all" unless it is.

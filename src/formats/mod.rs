@@ -6,7 +6,7 @@
 mod apis;
 mod containers;
 pub mod event;
-mod outcome;
+pub mod outcome;
 pub mod replies;
 mod time;
 pub mod tool_names;

@@ -1,14 +1,38 @@
 //! What the host answered, in words.
 
+use std::sync::LazyLock;
+
+use aho_corasick::AhoCorasick;
+
 use crate::formats::event::Outcome;
 use crate::gate::Gate;
 use crate::secrets::{Mask, Reach};
 use crate::store::{RowView, Status};
-use crate::text::clip;
+use crate::text::{clip, searcher};
 
 /// The start of an output or an error, with credentials masked.
 pub fn excerpt(text: &str, mask: &Mask) -> String {
     clip(&mask.log_text(&clip(text.trim(), 4000), Reach::Data), 240).into_owned()
+}
+
+fn is_about_arguments(error: &str) -> bool {
+    const WORDS: &[&str] = &[
+        "valid",
+        "schema",
+        "argument",
+        "parameter",
+        "required",
+        "must ",
+        "expected",
+        "not allowed",
+        "unknown tool",
+        "unavailable tool",
+        "no such tool",
+        "json",
+        "match",
+    ];
+    static WORD: LazyLock<AhoCorasick> = LazyLock::new(|| searcher(WORDS));
+    WORD.is_match(error)
 }
 
 pub fn answer(row: RowView) -> String {
@@ -25,7 +49,8 @@ pub fn answer(row: RowView) -> String {
             "ran it, but the log does not show the schema that it had then, so this proves no breach"
         }
         Outcome::Success => "ran it",
-        Outcome::Error if is_failed => "refused",
+        // An error does not prove that the handler did nothing.
+        Outcome::Error if is_failed && is_about_arguments(&reply.text) => "refused",
         Outcome::Error => "reported an error",
         Outcome::ErrorAsSuccess => "returned an error as a success",
         Outcome::Unknown => "answered, with no success flag",

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use aho_corasick::AhoCorasick;
 
-use crate::text::words;
+use crate::text::{searcher, words};
 
 /// A name that ends in one of these holds a credential, also when it is run together, as in `PGPASSWORD`.
 const SECRET_ENDINGS: &[&str] = &[
@@ -129,11 +129,6 @@ pub(super) fn is_secret(name: &str) -> bool {
         _ if last.starts_with("pa") && strsim::damerau_levenshtein(last, "password") == 1 => true,
         _ => SECRET_WORDS.contains(&last) || SECRET_ENDINGS.iter().any(|ending| last.ends_with(ending)),
     }
-}
-
-/// Finds any of some words, in any case. It is far quicker to make and to start than a regular expression.
-pub(super) fn searcher(words: &[&str]) -> AhoCorasick {
-    AhoCorasick::builder().ascii_case_insensitive(true).build(words).expect("the words are few and short")
 }
 
 pub(super) fn is_personal(name: &str) -> bool {

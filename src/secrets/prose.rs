@@ -8,6 +8,7 @@ use aho_corasick::{AhoCorasick, MatchKind};
 use regex::Regex;
 
 use super::{MASK, names};
+use crate::text::searcher;
 
 /// How well-known keys and tokens start. The prefix is not masked, since it says which kind was there.
 const TOKEN_PREFIXES: &[&str] = &[
@@ -99,7 +100,7 @@ pub(super) fn without_tokens(text: &str) -> Cow<'_, str> {
 /// Where the credentials are, by their starts. They may overlap.
 pub(super) fn find(text: &str) -> Vec<Range<usize>> {
     static CLUE: LazyLock<AhoCorasick> = LazyLock::new(|| {
-        names::searcher(&SHAPES.iter().map(|(word, _)| *word).chain(names::STEMS.iter().copied()).collect::<Vec<_>>())
+        searcher(&SHAPES.iter().map(|(word, _)| *word).chain(names::STEMS.iter().copied()).collect::<Vec<_>>())
     });
     static PATTERNS: [OnceLock<Regex>; SHAPES.len()] = [const { OnceLock::new() }; SHAPES.len()];
     let mut ranges: Vec<_> = tokens(text).collect();

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use super::{ConversationKind, ResponseRef, RowView, Status};
 use crate::formats::event::Outcome;
-use crate::gate::{Gate, Reason, ValueWarnings};
+use crate::formats::outcome::may_be_complaint;
+use crate::gate::{Cause, CauseKind, Gate, Reason, ValueWarnings};
 use crate::json::pointer;
 use crate::schema::{Schema, SchemaId, ToolKey, ToolKind};
 use crate::text::{clip, listed};
@@ -19,6 +20,8 @@ type Detector = fn(RowView) -> Option<String>;
 
 const FINDINGS: &[(&str, Detector)] = &[
     ("breach", breach),
+    ("likely-ran", likely_ran),
+    ("coerced", coerced),
     ("refusal-as-success", refusal_as_success),
     ("host-disagrees", host_disagrees),
     ("schema-copy", schema_copy),
@@ -76,6 +79,21 @@ fn where_they_differ(a: &Schema, b: &Schema) -> String {
 
 fn breach(row: RowView) -> Option<String> {
     (row.status() == Status::Breach).then(|| "it failed the gate, and the host ran it and reported success".into())
+}
+
+fn likely_ran(row: RowView) -> Option<String> {
+    let is_failed_call = row.gate() == Gate::Fail && !row.is_card() && !row.would_now_be_refused();
+    let reply = (is_failed_call && row.outcome() == Some(Outcome::Unknown)).then(|| row.reply())??;
+    ((!reply.is_guess || row.rewritten().is_some()) && !row.row.result?.is_interim && !may_be_complaint(&reply.text))
+        .then(|| "it failed the gate, and its result has no success flag but reads as an ordinary output".into())
+}
+
+fn coerced(row: RowView) -> Option<String> {
+    let verdict = row.verdict();
+    let is_converted = |cause: &Cause| cause.kind == CauseKind::ScalarType;
+    let is_only_converted = !verdict.causes.is_empty() && verdict.causes.iter().all(is_converted);
+    (is_only_converted && row.repair().is_some() && (row.status() == Status::Breach || likely_ran(row).is_some()))
+        .then(|| "its only failures are ones that lax validators convert, so the host may have done that".into())
 }
 
 fn refusal_as_success(row: RowView) -> Option<String> {

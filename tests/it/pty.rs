@@ -150,9 +150,9 @@ fn it_ends_when_its_terminal_goes_away_though_sighup_is_ignored() {
         seen.extend(&buffer[..count]);
     }
     drop((first_output, pair));
-    // A frame that was being written fails first, with status 2.
+    // Reading a key or writing a frame may fail first. The limit on processor time would give another status.
     let status = child.wait().unwrap();
-    assert!(matches!(status.exit_code(), 129 | 2), "{status}");
+    assert!(matches!(status.exit_code(), 129 | 0 | 2), "{status}");
 }
 
 #[test]
