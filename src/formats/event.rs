@@ -396,6 +396,8 @@ pub enum Part {
     DiscardText,
     /// `arguments` is what stands if no text follows. An empty ID or name continues a call.
     Call(Call),
+    /// A call that arrives in one piece, which is new even if it equals the last.
+    WholeCall(Call),
     /// More arguments, for a call that has begun.
     Arguments,
     /// The call's arguments once more, whole.

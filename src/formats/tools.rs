@@ -57,6 +57,14 @@ fn add<'a>(definition: Node<'a>, kind: ToolKind, namespace: &str, out: &mut Vec<
     if inner.is_array() && name.is_string() {
         return add(inner, kind, &name.str(), out);
     }
+    let [declarations, snake_declarations, spec] =
+        definition.fields(["functionDeclarations", "function_declarations", "toolSpec"]);
+    if declarations.filled_or(snake_declarations).is_array() {
+        let first = out.len();
+        add(declarations.filled_or(snake_declarations), kind, namespace, out);
+        return out[first..].iter_mut().for_each(|tool| _ = tool.input_schema.get_or_insert(NO_PARAMETERS.root()));
+    }
+    let nested = nested.or(spec);
     if nested.is_object() {
         return add(nested, kind, namespace, out);
     }
@@ -64,6 +72,8 @@ fn add<'a>(definition: Node<'a>, kind: ToolKind, namespace: &str, out: &mut Vec<
     let [name, own_namespace, parameters, deferred, is_async, dumped_async] =
         body.fields(["name", "namespace", "parameters", "defer_loading", "async", "async_"]);
     let Some(name) = name.string().or_else(|| tag.is("tool_search").then(|| tag.str())) else { return };
+    let [json_schema, snake_json_schema] = body.fields(["parametersJsonSchema", "parameters_json_schema"]);
+    let parameters = [json_schema, snake_json_schema].into_iter().find(|schema| schema.is_set()).unwrap_or(parameters);
     let parameters = parameters.or(input_schema(body)).or(input_schema(body.get("schema")));
     let takes_none = || tag.is("function").then(|| NO_PARAMETERS.root());
     out.push(WrittenTool {
@@ -100,7 +110,8 @@ pub(super) fn references<'a>(references: impl Iterator<Item = Node<'a>>) -> Tool
 
 fn input_schema(tool: Node) -> Node {
     let [snake, camel] = tool.fields(["input_schema", "inputSchema"]);
-    snake.or(camel)
+    // Bedrock puts the schema one level down.
+    snake.or(camel.get("json")).or(camel)
 }
 
 /// The schema inside an output format or a `{name, strict, schema}` wrapper.

@@ -255,6 +255,12 @@ impl EventWriter {
         }
     }
 
+    /// Emits the card's schema, or that there is none.
+    pub fn bare_card(&mut self, schema: Node) {
+        let schema = schema.is_filled().then(|| self.registry.add(schema));
+        self.emit(Event::Tools(ToolListUpdate::Card(schema)));
+    }
+
     /// Emits what an output format says of the card.
     pub fn card(&mut self, format: Node, update: fn(Option<SchemaId>) -> ToolListUpdate) {
         if self.cards.len() > REMEMBERED {

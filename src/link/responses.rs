@@ -13,7 +13,14 @@ pub(super) fn begin(cx: &mut Context, origin: &mut Origin, response: &Response) 
         origin.response = response.name.map_or(ResponseRef::Unknown, |name| ResponseRef::Named(name.hash as u32));
         return;
     }
-    let known = response.name.and_then(|name| cx.log.responses.get(&name.hash).copied());
+    let known = match response.name {
+        Some(name) => cx.log.responses.get(&name.hash).copied(),
+        // A server that refuses a call ends its stream with that call, and does not repeat the response's ID.
+        None if response.is_whole && origin.exchange.is_some() => {
+            cx.log.streaming_responses(origin.stream_group()).last().copied()
+        }
+        None => None,
+    };
     let id = known.filter(|known| is_same_response(cx, *known, origin, response)).unwrap_or_else(|| {
         let id = add(cx, origin);
         cx.log.responses.extend(response.name.map(|name| (name.hash, id)));

@@ -64,7 +64,7 @@ pub(super) fn link(cx: &mut Context, record: &mut Record, event: &StreamEvent) {
         StreamEvent::ExchangeEnded => {
             let keys = cx.log.streams.keys(|stream| stream.origin.exchange == record.origin.exchange);
             keys.into_iter().for_each(|key| _ = close(cx, key, Ending::CutOff));
-            cx.log.streams.forget_lane(stream_group);
+            cx.log.streams.forget_group(stream_group);
             cx.log.record_request = None;
         }
     }
@@ -178,7 +178,7 @@ fn add_delta(cx: &mut Context, record: &mut Record, delta: &Delta) {
     stream.is_mixed |= is_mixed;
     let (text, here) = (record.str(delta.text), Origin { record: record.origin.record, ..stream.origin });
     match delta.part {
-        Part::Call(call) => add_call_delta(cx, record, &mut stream, &call, delta),
+        Part::Call(call) | Part::WholeCall(call) => add_call_delta(cx, record, &mut stream, &call, delta),
         Part::Text if !text.is_empty() => stream.add_text(here, text),
         _ => stream.apply(delta, text),
     }
@@ -195,7 +195,11 @@ fn add_delta(cx: &mut Context, record: &mut Record, delta: &Delta) {
 
 fn add_call_delta(cx: &mut Context, record: &Record, stream: &mut Stream, call: &Call, delta: &Delta) {
     let (id, name, text) = (record.str(call.id), record.str(call.tool.name), record.str(delta.text));
-    match stream.continued_call(id, name, delta.index, !text.is_empty(), |arguments| is_whole(arguments, cx.tape)) {
+    let continued = match delta.part {
+        Part::WholeCall(_) => None,
+        _ => stream.continued_call(id, name, delta.index, !text.is_empty(), |arguments| is_whole(arguments, cx.tape)),
+    };
+    match continued {
         Some(known) => known.extend(id, name, text),
         None => stream.calls.push(ArrivingCall {
             origin: Origin { record: record.origin.record, ..stream.origin },

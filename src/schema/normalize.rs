@@ -17,6 +17,7 @@ pub(super) fn normalize(schema: &Value) -> Value {
     visit(&mut normalized, &mut |keywords| {
         keywords.retain(|keyword, value| !value.is_null() || keyword == "const" || keyword == "default");
         if !has_draft {
+            convert_openapi(keywords);
             upgrade_old_keywords(keywords);
         }
         has_tuple |= keywords.get("items").is_some_and(Value::is_array);
@@ -58,6 +59,36 @@ pub(super) fn visit(schema: &mut Value, change: &mut impl FnMut(&mut Keywords)) 
             }
         }
         _ => {}
+    }
+}
+
+/// Gemini's schemas come from protobuf: types in capitals or as numbers, counts as strings, and keys in snake case.
+fn convert_openapi(keywords: &mut Keywords) {
+    const TYPES: [&str; 7] = ["string", "number", "integer", "boolean", "array", "object", "null"];
+    const RENAMED: [(&str, &str); 8] = [
+        ("any_of", "anyOf"),
+        ("additional_properties", "additionalProperties"),
+        ("min_items", "minItems"),
+        ("max_items", "maxItems"),
+        ("min_length", "minLength"),
+        ("max_length", "maxLength"),
+        ("min_properties", "minProperties"),
+        ("max_properties", "maxProperties"),
+    ];
+    let own_type = match keywords.get("type") {
+        Some(Value::String(name)) => TYPES.iter().find(|known| known.to_uppercase() == *name),
+        Some(Value::Number(number)) => number.as_u64().and_then(|number| TYPES.get((number as usize).checked_sub(1)?)),
+        _ => None,
+    };
+    // In any other schema these keys are mistakes, which a validator ignores.
+    if own_type.is_none() && !keywords.contains_key("any_of") {
+        return;
+    }
+    keywords.extend(own_type.map(|name| ("type".into(), json!(name))));
+    for (snake, camel) in RENAMED {
+        let value = keywords.shift_remove(camel).or(keywords.shift_remove(snake));
+        let count = value.as_ref().and_then(|value| value.as_str()?.parse::<u64>().ok());
+        keywords.extend(count.map(Value::from).or(value).map(|value| (camel.into(), value)));
     }
 }
 

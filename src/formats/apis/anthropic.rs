@@ -1,6 +1,6 @@
 //! Anthropic Messages: responses, their stream events, and content blocks. Requests are in `messages`.
 
-use super::{Format, MESSAGES, Record, Rest, responses};
+use super::{Format, MESSAGES, Record, Rest, bedrock, responses};
 use crate::formats::EventWriter;
 use crate::formats::event::*;
 use crate::json::Node;
@@ -151,6 +151,7 @@ fn other_block(out: &mut EventWriter, block: Node, kind: &str) {
         "compaction" => blocks(out, block.get("tool_changes"), Node::MISSING, false),
         // The provider's own tools have no schema in the log.
         "text" | "thinking" | "redacted_thinking" | "tool_use" | "server_tool_use" => {}
+        "" if bedrock::block(out, block) => {}
         _ => _ = out.unknown_part(block, "") || block.members().any(|(key, part)| out.unknown_part(part, &key.str())),
     }
 }

@@ -66,7 +66,7 @@ fn has_content(message: Node) -> bool {
     message.get("content").is_filled() || has_calls(message)
 }
 
-fn whole(out: &mut EventWriter, message: Node, is_cut: bool) {
+pub(super) fn whole(out: &mut EventWriter, message: Node, is_cut: bool) {
     let [content, refusal] = message.fields(["content", "refusal"]);
     calls(out, message);
     if !has_calls(message) && content.is_set() && !refusal.is_filled() {

@@ -1,10 +1,10 @@
-//! A list of `messages`: a request to Chat Completions or to Anthropic, or a saved conversation.
-//! Nothing in a request says for certain which API it is for, so each message is read both ways.
+//! A list of `messages`: a request to Chat Completions, Anthropic, Bedrock or Cohere, or a saved conversation.
+//! Nothing in a request says for certain which API it is for, so each message is read in every way.
 
-use super::{Format, MESSAGES, Record, Rest, anthropic, chat};
+use super::{Format, MESSAGES, Record, Rest, anthropic, bedrock, chat};
 use crate::formats::EventWriter;
 use crate::formats::event::*;
-use crate::json::Node;
+use crate::json::{Document, Node};
 use crate::schema::ToolListUpdate;
 use crate::text::hash;
 
@@ -37,6 +37,8 @@ fn decode(out: &mut EventWriter, record: &Record) -> Rest {
             "tool_choice",
             "documents",
             "prediction",
+            "toolConfig",
+            "outputConfig",
         ]);
     }
     out.begin(RecordMeta { api: MESSAGES, ..RecordMeta::default() });
@@ -55,7 +57,15 @@ fn request(out: &mut EventWriter, node: Node) {
         "output_config",
         "output_format",
     ]);
-    let settings = node.fields(["anthropic_version", "max_tokens", "max_completion_tokens", "stream", "tool_choice"]);
+    let settings = node.fields([
+        "anthropic_version",
+        "max_tokens",
+        "max_completion_tokens",
+        "stream",
+        "tool_choice",
+        "inferenceConfig",
+    ]);
+    let [tool_config, bedrock_output] = node.fields(["toolConfig", "outputConfig"]);
     let last = messages.elements().last().unwrap_or(Node::MISSING);
     let kind = match last.get("role").is("assistant") {
         _ if model.is_filled() || settings.iter().any(|setting| setting.is_set()) => RequestKind::Request,
@@ -68,15 +78,22 @@ fn request(out: &mut EventWriter, node: Node) {
     out.begin(RecordMeta { model, api: MESSAGES, ..RecordMeta::default() });
     let fingerprint = hash((messages.raw_hash(), system.raw_hash()));
     out.request(Request { kind, fingerprint, prefill, ..Request::default() }, |out| {
-        out.functions(tools.filled_or(functions).or(tools), ToolListUpdate::Replace);
-        out.card(response_format.filled_or(output_config.get("format")).filled_or(output_format), ToolListUpdate::Card);
+        out.functions(tools.filled_or(functions).or(tools).or(tool_config.get("tools")), ToolListUpdate::Replace);
+        match bedrock_output.get("textFormat").get("structure").get("jsonSchema").get("schema").string() {
+            Some(text) => Document::parse(text).iter().for_each(|schema| out.bare_card(schema.root())),
+            None => out.card(
+                response_format.filled_or(output_config.get("format")).filled_or(output_format),
+                ToolListUpdate::Card,
+            ),
+        }
         let count = messages.elements().count() - usize::from(has_prefill);
         messages.elements().take(count).for_each(|each| message(out, each));
     });
 }
 
 fn has_calls(message: Node) -> bool {
-    chat::has_calls(message) || anthropic::has_host_call(message.get("content"))
+    chat::has_calls(message)
+        || [anthropic::has_host_call, bedrock::has_host_call].iter().any(|has| has(message.get("content")))
 }
 
 /// Emits what a message holds.
@@ -109,5 +126,5 @@ pub(super) fn message(out: &mut EventWriter, message: Node) {
 
 /// Whether a user message carries results, and not what a user said.
 pub(super) fn is_tool_result(content: Node) -> bool {
-    content.first().or(content).get("type").is("tool_result")
+    content.first().or(content).get("type").is("tool_result") || content.first().get("toolResult").is_object()
 }

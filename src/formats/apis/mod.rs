@@ -2,13 +2,17 @@
 
 mod agents;
 mod anthropic;
+mod bedrock;
 mod chat;
 mod claude_code;
 mod codex;
+mod cohere;
+mod gemini;
 mod host;
 mod items;
 mod mcp;
 mod messages;
+mod realtime;
 mod responses;
 
 use std::borrow::Cow;
@@ -48,15 +52,21 @@ const FORMATS: &[Format] = &[
     mcp::FORMAT,
     messages::FORMAT,
     host::FORMAT,
+    gemini::FORMAT,
+    bedrock::FORMAT,
+    cohere::FORMAT,
+    realtime::FORMAT,
 ];
 
 const AGENTS: Api = Api { id: 1, has_pending_list: true };
 const RESPONSES: Api = Api { id: 2, has_pending_list: false };
-/// Chat Completions and Anthropic Messages, whose requests cannot be told apart for certain.
+/// Chat Completions, Anthropic Messages, Bedrock Converse and Cohere, whose requests cannot be told apart for certain.
 const MESSAGES: Api = Api { id: 3, has_pending_list: false };
 const MCP: Api = Api { id: 4, has_pending_list: false };
 /// The transcripts of coding agents.
 const TRANSCRIPT: Api = Api { id: 5, has_pending_list: false };
+
+const GEMINI: Api = Api { id: 6, has_pending_list: false };
 
 impl<'a> Record<'a> {
     #[inline]

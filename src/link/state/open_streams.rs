@@ -226,7 +226,7 @@ impl OpenStreams {
         key
     }
 
-    pub fn forget_lane(&mut self, stream_group: u64) {
+    pub fn forget_group(&mut self, stream_group: u64) {
         self.lanes.remove(&stream_group);
     }
 

@@ -1,0 +1,139 @@
+//! Gemini's `generateContent`: requests, responses and streams. Its keys come in camel case and in snake case.
+
+use super::{Format, GEMINI, Record, Rest};
+use crate::formats::EventWriter;
+use crate::formats::event::*;
+use crate::json::Node;
+use crate::schema::{ToolKind, ToolListUpdate};
+use crate::text::hash;
+
+pub(super) const FORMAT: Format = Format { recognizes, decode };
+
+fn either<'a>(node: Node<'a>, camel: &'static str, snake: &'static str) -> Node<'a> {
+    let [camel, snake] = node.fields([camel, snake]);
+    camel.filled_or(snake).or(camel)
+}
+
+fn recognizes(record: &Record) -> bool {
+    let [contents, candidates] = record.node.fields(["contents", "candidates"]);
+    let candidate = candidates.first();
+    contents.first().get("parts").is_array()
+        || candidate.get("content").get("parts").is_array()
+        || either(candidate, "finishReason", "finish_reason").is_string()
+}
+
+fn decode(out: &mut EventWriter, record: &Record) -> Rest {
+    let [contents, candidates] = record.node.fields(["contents", "candidates"]);
+    if contents.is_array() {
+        request(out, record.node);
+    }
+    if candidates.is_array() {
+        response(out, record.node);
+        return Rest::Nothing;
+    }
+    Rest::SearchAllBut(&["contents", "tools", "config", "generationConfig", "generation_config", "systemInstruction"])
+}
+
+fn request(out: &mut EventWriter, node: Node) {
+    let [contents, model, tools, config] = node.fields(["contents", "model", "tools", "config"]);
+    let model = out.text(model);
+    out.begin(RecordMeta { model, api: GEMINI, ..RecordMeta::default() });
+    let fingerprint = hash((contents.raw_hash(), either(node, "systemInstruction", "system_instruction").raw_hash()));
+    let settings = either(node, "generationConfig", "generation_config").filled_or(config);
+    let card = either(settings, "responseJsonSchema", "response_json_schema");
+    out.request(Request { kind: RequestKind::Request, fingerprint, ..Request::default() }, |out| {
+        out.functions(tools.filled_or(config.get("tools")), ToolListUpdate::Replace);
+        // A cache holds tools that the request does not show.
+        if either(node, "cachedContent", "cached_content").filled_or(config.get("cached_content")).is_filled() {
+            out.emit(Event::Tools(ToolListUpdate::Incomplete));
+        }
+        out.bare_card(card.filled_or(either(settings, "responseSchema", "response_schema")));
+        contents.elements().for_each(|content| replayed(out, content));
+    });
+}
+
+fn function_call(part: Node) -> Node {
+    either(part, "functionCall", "function_call")
+}
+
+fn call(out: &mut EventWriter, call: Node) -> Call {
+    let [name, id, arguments] = call.fields(["name", "id", "args"]);
+    out.call_with_value(ToolKind::Function, Node::MISSING, name, id, arguments)
+}
+
+fn replayed(out: &mut EventWriter, content: Node) {
+    let [role, parts] = content.fields(["role", "parts"]);
+    if role.is("model") {
+        out.replayed_text(parts, !parts.elements().any(|part| function_call(part).is_filled()));
+    } else if parts.elements().any(|part| part.get("text").is_filled()) {
+        let text = out.joined([parts]);
+        out.emit(Event::UserMessage(text));
+    }
+    for part in parts.elements() {
+        let result = either(part, "functionResponse", "function_response");
+        if function_call(part).is_filled() {
+            let call = call(out, function_call(part));
+            out.emit(Event::Call(call));
+        } else if result.is_filled() {
+            let result = out.result(result.get("id"), None, result.get("response"));
+            out.emit(Event::Result(result));
+        }
+    }
+}
+
+/// A stream's events are whole responses, so a lone response is read as a stream of one event.
+fn response(out: &mut EventWriter, node: Node) {
+    let model = out.text(either(node, "modelVersion", "model_version"));
+    out.begin(RecordMeta { model, api: GEMINI, ..RecordMeta::default() });
+    let response = ResponseName::of(&either(node, "responseId", "response_id").str());
+    for candidate in node.get("candidates").elements() {
+        let choice = candidate.get("index").number().unwrap_or_default() as u32;
+        let stream = StreamRef::Choice { response, choice, has_role: false };
+        for part in candidate.get("content").get("parts").elements() {
+            streamed_part(out, stream, part);
+        }
+        let ending = match &*either(candidate, "finishReason", "finish_reason").str() {
+            "" | "FINISH_REASON_UNSPECIFIED" => continue,
+            "STOP" => Ending::Finished,
+            "MAX_TOKENS" => Ending::CutOff,
+            "MALFORMED_FUNCTION_CALL" => {
+                malformed(out, stream, &either(candidate, "finishMessage", "finish_message").str());
+                Ending::NoAnswer
+            }
+            _ => Ending::NoAnswer,
+        };
+        out.emit(Event::Stream(StreamEvent::Close(stream, ending)));
+    }
+}
+
+fn streamed_part(out: &mut EventWriter, stream: StreamRef, part: Node) {
+    let (function, [text, thought]) = (function_call(part), part.fields(["text", "thought"]));
+    if either(function, "willContinue", "will_continue").boolean() == Some(true) {
+        // Arguments that are streamed by path are not put together, so the call is reported as not read.
+        if function.get("name").is_filled() {
+            out.emit(Event::UnreadCall { digest: function.raw_hash() });
+        }
+    } else if function.get("name").is_filled() {
+        let call = call(out, function);
+        whole_call(out, stream, call);
+    } else if either(part, "codeExecutionResult", "code_execution_result").is_filled() {
+        out.delta(stream, Node::MISSING, Span::default(), Part::DiscardText);
+    } else if text.is_filled() && thought.boolean() != Some(true) {
+        let text = out.text(text);
+        out.delta(stream, Node::MISSING, text, Part::Text);
+    }
+}
+
+fn whole_call(out: &mut EventWriter, stream: StreamRef, call: Call) {
+    out.delta(stream, Node::MISSING, call.arguments, Part::WholeCall(call));
+}
+
+/// The service keeps what the model wrote only in its message, as in `print(default_api.ship(id=1))`.
+fn malformed(out: &mut EventWriter, stream: StreamRef, message: &str) {
+    let after_prefix = message.split_once("default_api").map_or("", |(_, rest)| rest.trim_start_matches(['.', ':']));
+    let name = after_prefix.split(|one: char| !one.is_alphanumeric() && one != '_' && one != '-').next().unwrap_or("");
+    let mut call = out.call(ToolKind::Function, Node::MISSING, Node::MISSING, Node::MISSING, Node::MISSING);
+    call.tool.name = out.put(if name.is_empty() { "(no name)" } else { name });
+    call.arguments = out.put(if message.is_empty() { "Malformed function call" } else { message });
+    whole_call(out, stream, call);
+}
