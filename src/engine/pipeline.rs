@@ -12,6 +12,7 @@ use crate::formats::{Decoder, Hint, Keep, REPEATED_KEYS, page_opening};
 use crate::json::Memo;
 use crate::link::{Linker, Part};
 use crate::parallel::{self, Turns};
+use crate::source::YamlError;
 use crate::source::follow::PartStart;
 use crate::source::paths::reason;
 use crate::source::{Block, Blocks, Framer, NOT_TEXT, Scanner};
@@ -161,10 +162,13 @@ impl Pipeline {
         if error.kind() == NOT_TEXT {
             store.sources[position.source()].counts.hint = Some(Hint::Binary);
         } else {
-            let why = format!(
-                "the rest cannot be read: {}. If it is compressed, it may be cut short or corrupt",
-                reason(error)
-            );
+            let why = match error.get_ref().filter(|inner| inner.is::<YamlError>()) {
+                Some(in_cassette) => format!("the rest cannot be read: {in_cassette}"),
+                None => format!(
+                    "the rest cannot be read: {}. If it is compressed, it may be cut short or corrupt",
+                    reason(error)
+                ),
+            };
             self.publisher.linker.lock().report_damage(&mut store, &position.part, &why);
         }
         self.publisher.publish(store);

@@ -1,6 +1,8 @@
 //! Opens, decompresses and follows logs, and cuts their bytes into records. It knows no API.
 
+pub mod binary_body;
 mod blocks;
+mod cassette;
 pub mod follow;
 mod framer;
 mod open;
@@ -8,6 +10,7 @@ pub mod paths;
 mod rotation;
 mod skip;
 pub mod watch;
+mod yaml;
 
 pub use blocks::{Block, Blocks};
 pub use framer::{Damage, Frame, Framer, MAX_RECORD, Scanner};
@@ -15,3 +18,4 @@ pub use open::{NOT_TEXT, decoded, read_again};
 
 #[cfg(test)]
 mod tests;
+pub use yaml::YamlError;

@@ -8,6 +8,8 @@ use encoding_rs::{Encoding, UTF_8};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
 
+use super::cassette::{CassetteReader, is_cassette};
+
 pub type Reader<'a> = Box<dyn Read + Send + 'a>;
 
 const GZIP: &[u8] = &[0x1f, 0x8b];
@@ -26,7 +28,7 @@ fn is_wide(head: &[u8]) -> bool {
 
 /// Whether a log that starts with `head` is its own text, so that reading can resume at an offset.
 pub fn is_plain(head: &[u8]) -> bool {
-    !head.starts_with(GZIP) && !is_zstd(head) && !is_wide(head)
+    !head.starts_with(GZIP) && !is_zstd(head) && !is_wide(head) && !is_cassette(head)
 }
 
 /// Whether the first bytes are those of a database, an archive, a picture or the like.
@@ -42,6 +44,7 @@ fn is_binary(head: &[u8]) -> bool {
 }
 
 /// The text of a log: decompressed if it is gzip or zstd, and in the encoding of its byte-order mark.
+/// A cassette gives JSON Lines.
 pub fn decoded<'a>(mut raw: impl Read + Send + 'a) -> io::Result<Reader<'a>> {
     let mut head = Vec::new();
     raw.by_ref().take(4).read_to_end(&mut head)?;
@@ -69,11 +72,12 @@ pub fn decoded<'a>(mut raw: impl Read + Send + 'a) -> io::Result<Reader<'a>> {
             break;
         }
     }
-    let (is_wide, is_binary) = (is_wide(&start), is_binary(&start));
+    let (is_wide, is_binary, is_cassette) = (is_wide(&start), is_binary(&start), is_cassette(&start));
     let bytes = Cursor::new(start).chain(bytes);
     match is_wide {
         true => Ok(Box::new(DecodeReaderBytesBuilder::new().strip_bom(true).build(bytes))),
         false if is_binary => Err(io::Error::new(NOT_TEXT, "it is a binary file")),
+        false if is_cassette => Ok(Box::new(CassetteReader::new(bytes))),
         false => Ok(Box::new(bytes)),
     }
 }

@@ -1,10 +1,12 @@
 //! What the paths on a command line stand for.
 
 use std::fs::{self, Metadata};
-use std::io;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
+
+use super::cassette::is_cassette;
 
 pub fn is_standard_input(path: &Path) -> bool {
     path == Path::new("-")
@@ -35,9 +37,19 @@ pub fn is_listed(path: &Path) -> bool {
 pub fn may_be_log(path: &Path) -> bool {
     const OTHER: &[&str] = &[
         "csv", "html", "ipynb", "js", "lock", "md", "mjs", "pdf", "png", "py", "pyc", "rs", "sh", "svg", "swp", "tmp",
-        "toml", "ts", "yaml", "yml",
+        "toml", "ts",
     ];
-    !path.extension().is_some_and(|extension| OTHER.iter().any(|other| extension.eq_ignore_ascii_case(other)))
+    let ends_in = |endings: &[&str]| {
+        path.extension().is_some_and(|own| endings.iter().any(|ending| own.eq_ignore_ascii_case(ending)))
+    };
+    // Other YAML is configuration. A file that cannot be opened stays in, so that it is reported.
+    let is_other_yaml = || {
+        let mut head = Vec::new();
+        path.is_file()
+            && fs::File::open(path).and_then(|file| file.take(1024).read_to_end(&mut head)).is_ok()
+            && !is_cassette(&head)
+    };
+    !(ends_in(OTHER) || (ends_in(&["yaml", "yml"]) && is_other_yaml()))
 }
 
 /// What a walk through a folder found.

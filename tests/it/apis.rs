@@ -15,7 +15,10 @@ const SAMPLES: [(&str, [&str; 2], &str); 6] = [
 
 #[test]
 fn every_sample_tells_the_same_story() {
-    assert_eq!(std::fs::read_dir(root("samples/apis")).unwrap().count(), SAMPLES.len());
+    assert_eq!(
+        std::fs::read_dir(root("samples/apis")).unwrap().count(),
+        SAMPLES.len() + crate::cassettes::SAMPLES.len()
+    );
     for (api, [first, second], card) in SAMPLES {
         let mut wanted = vec![
             format!("FAIL lookup_order {first} wrong-key scalar-type"),

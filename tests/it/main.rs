@@ -2,6 +2,7 @@
 
 mod apis;
 mod cases;
+mod cassettes;
 mod commands;
 mod conversations;
 mod docs;

@@ -5,7 +5,7 @@ use crate::formats::apis::{self, Rest};
 use crate::formats::event::{Event, ExchangeKey, RecordMeta, StreamEvent};
 use crate::formats::time;
 use crate::json::{Kind, Node};
-use crate::source::{Frame, Framer, Scanner};
+use crate::source::{Frame, Framer, Scanner, binary_body};
 use crate::text::hash;
 
 /// How many times over a record may have been encoded as a string.
@@ -69,6 +69,10 @@ impl Decoder {
             let found = self.search(items, "");
             self.page(false);
             return Found { is_known: found.is_known || !items.is_filled(), ..found };
+        }
+        let [encoding, text] = node.fields(["encoding", "text"]);
+        if key == "content" && encoding.is("base64") && self.strings_opened < MAX_STRINGS_OPENED {
+            return self.search_base64(text);
         }
         let line = self.out.envelope.line;
         let found = self.search_members(node, &[], first_event, Found::default());
@@ -142,16 +146,31 @@ impl Decoder {
     }
 
     fn search_string(&mut self, node: Node) -> Found {
-        let (raw, mut found) = (node.raw(), Found::default());
+        let raw = node.raw();
         if raw.len() < 24
             || self.strings_opened >= MAX_STRINGS_OPENED
             || memchr::memchr2(b'{', b'(', raw.as_bytes()).is_none()
         {
-            return found;
+            return Found::default();
         }
         self.out.envelope.line = self.lines.of(node).unwrap_or(self.out.envelope.line);
+        self.search_text(&node.str())
+    }
+
+    /// A HAR holds a body that is not plain text as base64.
+    fn search_base64(&mut self, body: Node) -> Found {
+        match binary_body::text_of_base64(&body.str()) {
+            Ok(text) if text.contains('{') && !text.trim_start().starts_with('<') => return self.search_text(&text),
+            Ok(_) => {}
+            Err(why) => self.damaged(body.raw().as_bytes(), why),
+        }
+        Found::default()
+    }
+
+    fn search_text(&mut self, text: &str) -> Found {
+        let mut found = Found::default();
         self.strings_opened += 1;
-        Framer::default().run(node.str().as_bytes(), true, &mut Scanner::default(), &mut |_, frame| match frame {
+        Framer::default().run(text.as_bytes(), true, &mut Scanner::default(), &mut |_, frame| match frame {
             Frame::Record { node, .. } => found = found.and(self.search(node, "")),
             // Most strings are not records, so only one that speaks of a call counts as damaged.
             Frame::Damaged { damage, start } if unreadable::names_a_record(start) => {

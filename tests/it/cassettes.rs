@@ -1,0 +1,107 @@
+//! VCR cassettes, and the APIs that are mostly met in them.
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use serde_json::{Value, json};
+
+use crate::following::Following;
+use crate::support::*;
+
+pub const SAMPLES: [&str; 3] = ["gemini.jsonl", "bedrock.jsonl", "cohere.jsonl"];
+
+fn sample(name: &str) -> Vec<String> {
+    outline(&load(read(&format!("samples/apis/{name}"))).read())
+}
+
+#[test]
+fn each_sample_has_a_refused_call_and_a_corrected_one() {
+    for name in SAMPLES {
+        assert_eq!(sample(name), ["FAIL lookup_order error bad-value", "PASS lookup_order"], "{name}");
+    }
+}
+
+#[test]
+fn a_folder_of_cassettes_gives_rows_at_their_lines_and_no_header() {
+    let (folder, cassette) = (Folder::new(), read("samples/cassette.yaml"));
+    folder.write("a.yaml", &cassette).write("b.yml", format!("\u{feff}{}", cassette.replace('\n', "\r\n")));
+    let run = folder.write("ci.yaml", "jobs: {\"type\": \"function_call\"").run("check . --format jsonl");
+    let line = cassette.lines().position(|line| line == "  response:").unwrap() + 1;
+    let found: Vec<Value> = run.json().iter().map(|row| json!([row["line"], row["fail"][0]["path"]])).collect();
+    assert_eq!((found, &*run.err), (vec![json!([line, "/order_id"]); 2], ""));
+    let mut screen = Screen::new(Following::start(folder.path("a.yaml")).store, 140, 60, "default");
+    screen.keys("r").find("lookup_order");
+    assert!(!screen.text().contains("synthetic-cookie"));
+}
+
+#[test]
+fn a_cassette_that_is_being_written_gives_no_false_row() {
+    let (folder, cassette) = (Folder::new(), read("samples/cassette.yaml"));
+    let mut following = Following::start(folder.write("a.yaml", &cassette[..200]).path("a.yaml"));
+    for piece in cassette.as_bytes()[200..].chunks(37) {
+        folder.append("a.yaml", piece);
+        assert!(["", "call_1"].contains(&following.look().as_str()));
+    }
+    assert_eq!(following.look(), "call_1");
+}
+
+fn with_response(body: &str) -> String {
+    let first = read("samples/cassette.yaml").replace("version: 1\n", "");
+    format!("{first}- request:\n    body: null\n  response:\n    body:\n      string: {body}\nversion: 1\n")
+}
+
+fn binary(bytes: &[u8]) -> String {
+    format!("!!binary {}", BASE64_STANDARD.encode(bytes))
+}
+
+#[test]
+fn a_bad_body_is_reported_with_its_line_and_earlier_rows_stay() {
+    let aliases = (1..40).map(|level| format!("&a{level} [*a{0}, *a{0}]", level - 1)).collect::<Vec<_>>().join(", ");
+    let table = [
+        ("'never closed".into(), "the YAML is bad"),
+        ("!!binary '***'".into(), "not base64"),
+        (binary(&gzip(&vec![b' '; 33 << 20])), "32 MiB"),
+        (binary(b"\0\0\x01\0\0\0\0\x10abcd\x0b:event-type"), "cut short"),
+        (format!("[&a0 some-text, {aliases}]"), "60 MiB"),
+    ];
+    for (body, why) in table {
+        let run = Folder::new().write("a.yaml", with_response(&body)).run("check a.yaml --format jsonl");
+        assert!(run.json().len() == 1 && run.err.contains(why) && run.err.contains("at line "), "{why}: {}", run.err);
+    }
+}
+
+#[test]
+fn an_aws_event_stream_is_read() {
+    let frame = |(name, payload): (&str, Value)| {
+        let headers = [b"\x0b:event-type\x07\0", &[name.len() as u8][..], name.as_bytes()].concat();
+        let payload = payload.to_string();
+        let lengths =
+            [headers.len() + payload.len() + 16, headers.len(), 0].map(|length| (length as u32).to_be_bytes());
+        [lengths.as_flattened(), &headers, payload.as_bytes(), &[0; 4]].concat()
+    };
+    let events = [
+        ("messageStart", json!({"role": "assistant"})),
+        (
+            "contentBlockStart",
+            json!({"contentBlockIndex": 0, "start": {"toolUse": {"toolUseId": "t", "name": "lookup_order"}}}),
+        ),
+        ("contentBlockDelta", json!({"contentBlockIndex": 0, "delta": {"toolUse": {"input": "{\"order_id\":"}}})),
+        ("contentBlockDelta", json!({"contentBlockIndex": 0, "delta": {"toolUse": {"input": "\"A-1042\"}"}}})),
+        ("messageStop", json!({"stopReason": "tool_use"})),
+    ];
+    let folder = Folder::new();
+    let store =
+        Following::start(folder.write("a", with_response(&binary(&events.map(frame).concat()))).path("a")).store;
+    assert_eq!(outline(&store.read()), ["FAIL lookup_order bad-value", "PASS lookup_order"]);
+}
+
+#[test]
+fn a_call_that_a_server_refuses_in_mid_stream_is_one_row() {
+    let user = json!({"role": "user", "content": "x"});
+    let request = |messages: Value| json!({"model": "m", "messages": messages, "tools": [tool()]});
+    let chunk = json!({"id": "c", "object": "chat.completion.chunk", "choices": [{"delta": {"role": "assistant"}}]});
+    let written = json!({"name": "ship", "arguments": bad()});
+    let error = json!({"error": {"message": "no", "failed_generation": written.to_string()}});
+    let replay = json!({"role": "assistant", "tool_calls": [{"id": "made_up", "function": written}]});
+    let exchange = [request(json!([user])), chunk, error].map(|body| json!({"exchange": 1, "body": body}));
+    assert_eq!(rows(&[&exchange[..], &[request(json!([user, replay]))]].concat()), ["FAIL ship error bad-value"]);
+}
