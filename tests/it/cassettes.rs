@@ -105,3 +105,14 @@ fn a_call_that_a_server_refuses_in_mid_stream_is_one_row() {
     let exchange = [request(json!([user])), chunk, error].map(|body| json!({"exchange": 1, "body": body}));
     assert_eq!(rows(&[&exchange[..], &[request(json!([user, replay]))]].concat()), ["FAIL ship error bad-value"]);
 }
+
+#[test]
+fn gemini_live_calls_get_their_tools_and_results() {
+    let tools = json!([{"functionDeclarations": [{"name": "ship", "parameters": schema()}]}]);
+    let log = [
+        json!({"setup": {"model": "m", "tools": tools}}),
+        json!({"toolCall": {"functionCalls": [{"id": "1", "name": "ship", "args": bad()}]}}),
+        json!({"tool_response": {"functionResponses": [{"id": "1", "name": "ship", "response": {"output": "sent"}}]}}),
+    ];
+    assert_eq!(rows(&log), ["FAIL ship unknown bad-value likely-ran"]);
+}

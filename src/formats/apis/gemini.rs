@@ -9,7 +9,7 @@ use crate::text::hash;
 
 pub(super) const FORMAT: Format = Format { recognizes, decode };
 
-fn either<'a>(node: Node<'a>, camel: &'static str, snake: &'static str) -> Node<'a> {
+pub(super) fn either<'a>(node: Node<'a>, camel: &'static str, snake: &'static str) -> Node<'a> {
     let [camel, snake] = node.fields([camel, snake]);
     camel.filled_or(snake).or(camel)
 }
@@ -56,9 +56,14 @@ fn function_call(part: Node) -> Node {
     either(part, "functionCall", "function_call")
 }
 
-fn call(out: &mut EventWriter, call: Node) -> Call {
+pub(super) fn call(out: &mut EventWriter, call: Node) -> Call {
     let [name, id, arguments] = call.fields(["name", "id", "args"]);
     out.call_with_value(ToolKind::Function, Node::MISSING, name, id, arguments)
+}
+
+pub(super) fn function_response(out: &mut EventWriter, response: Node) {
+    let result = out.result(response.get("id"), None, response.get("response"));
+    out.emit(Event::Result(result));
 }
 
 fn replayed(out: &mut EventWriter, content: Node) {
@@ -75,8 +80,7 @@ fn replayed(out: &mut EventWriter, content: Node) {
             let call = call(out, function_call(part));
             out.emit(Event::Call(call));
         } else if result.is_filled() {
-            let result = out.result(result.get("id"), None, result.get("response"));
-            out.emit(Event::Result(result));
+            function_response(out, result);
         }
     }
 }

@@ -8,6 +8,7 @@ mod claude_code;
 mod codex;
 mod cohere;
 mod gemini;
+mod gemini_live;
 mod host;
 mod items;
 mod mcp;
@@ -53,6 +54,7 @@ const FORMATS: &[Format] = &[
     messages::FORMAT,
     host::FORMAT,
     gemini::FORMAT,
+    gemini_live::FORMAT,
     bedrock::FORMAT,
     cohere::FORMAT,
     realtime::FORMAT,
