@@ -35,7 +35,10 @@ pub fn name_of(path: &Path) -> String {
 
 /// Whether a path is a file or folder that can be read again, as against a pipe. It fails if it cannot be opened.
 pub(super) fn is_on_disk(path: &Path) -> io::Result<bool> {
-    match if is_standard_input(path) { return Ok(false) } else { path.metadata()? } {
+    if is_standard_input(path) {
+        return Ok(false);
+    }
+    match path.metadata()? {
         metadata if metadata.is_dir() => path.read_dir().map(|_| true),
         metadata if metadata.is_file() => File::open(path).map(|_| true),
         _ => Ok(false),

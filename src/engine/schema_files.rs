@@ -1,18 +1,18 @@
 //! Loads the command line's schema files again whenever one is saved.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 
 use super::Pipeline;
 use super::live::{PATIENCE, Signal, Signals};
 use crate::overrides::{SchemaArgument, SchemaOverrides, has_schema_extension};
-use crate::source::paths::files_in;
+use crate::source::paths::{Stamp, files_in, stamp};
 use crate::source::watch::Watch;
 
-pub(super) type Stamps = Vec<(PathBuf, Option<(u64, Option<SystemTime>)>)>;
+pub(super) type Stamps = Vec<(PathBuf, Option<Stamp>)>;
 
 /// What changes when any schema file is saved, added or removed.
 pub(super) fn stamps(arguments: &[SchemaArgument], overrides: &SchemaOverrides) -> Stamps {
@@ -25,8 +25,8 @@ pub(super) fn stamps(arguments: &[SchemaArgument], overrides: &SchemaOverrides) 
         .collect();
     paths.sort();
     paths.dedup();
-    let stamp = |path: &Path| path.metadata().ok().map(|metadata| (metadata.len(), metadata.modified().ok()));
-    paths.into_iter().map(|path| (path.clone(), stamp(&path))).collect()
+
+    paths.into_iter().map(|path| (path.clone(), path.metadata().ok().as_ref().map(stamp))).collect()
 }
 
 pub(super) fn keep_loading(

@@ -209,6 +209,12 @@ impl EventWriter {
         self.emit(Event::Stream(StreamEvent::Delta(Delta { stream, index, text, part })));
     }
 
+    /// A fragment of the stream that was opened last, for APIs whose events do not name their stream.
+    pub fn unnamed_delta(&mut self, index: Node, text: Node, part: Part) {
+        let text = self.text(text);
+        self.delta(StreamRef::Unnamed, index, text, part);
+    }
+
     /// An error that a service reported. Repeats of it have the same `key`.
     pub fn service_error(&mut self, what: &str, error: Node, key: Option<u64>) {
         let [message, code, kind] = error.fields(["message", "code", "type"]);

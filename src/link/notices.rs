@@ -1,7 +1,9 @@
 //! Rows that are neither calls nor answers: damaged records and services' errors.
 
+use super::calls::COMPARED;
 use super::{Context, Origin};
 use crate::formats::event::call_digest;
+use crate::ids::Id;
 use crate::json::digest_of_text;
 use crate::store::{RecordRef, Row, RowKind};
 
@@ -19,9 +21,8 @@ pub(super) fn service_error(cx: &mut Context, origin: &Origin, key: Option<u64>,
 
 /// An application often logs a call again in words of its own. That loses nothing, so only another call is reported.
 pub(super) fn unread_call(cx: &mut Context, record: RecordRef, digest: u64) {
-    const COMPARED: usize = 64;
     let recent = cx.log.calls.iter().rev().take(COMPARED);
-    let mut calls = recent.map(|id| cx.store.row(crate::ids::Id::index(*id)));
+    let mut calls = recent.map(|id| cx.store.row(id.index()));
     if !calls.any(|call| call_digest(call.name(), digest_of_text(&call.text(), cx.tape)) == digest) {
         let why = "it holds a tool call in a shape that driftgate does not know, so that call was not checked. \
                    Log the API's own requests and responses";

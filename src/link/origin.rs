@@ -46,7 +46,7 @@ impl Origin {
         }
     }
 
-    /// Equal for records whose streams could be taken for each other.
+    /// The key of its group of streams, which are those that could be taken for each other.
     pub fn stream_group(&self) -> u64 {
         hash((self.session, self.exchange))
     }

@@ -76,7 +76,9 @@ fn convert_openapi(keywords: &mut Keywords) {
         ("max_properties", "maxProperties"),
     ];
     let own_type = match keywords.get("type") {
-        Some(Value::String(name)) => TYPES.iter().find(|known| known.to_uppercase() == *name),
+        Some(Value::String(name)) if name.bytes().all(|byte| byte.is_ascii_uppercase()) => {
+            TYPES.iter().find(|known| known.eq_ignore_ascii_case(name))
+        }
         Some(Value::Number(number)) => number.as_u64().and_then(|number| TYPES.get((number as usize).checked_sub(1)?)),
         _ => None,
     };

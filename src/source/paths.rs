@@ -3,6 +3,7 @@
 use std::fs::{self, Metadata};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use walkdir::WalkDir;
 
@@ -50,6 +51,13 @@ pub fn may_be_log(path: &Path) -> bool {
             && !is_cassette(&head)
     };
     !(ends_in(OTHER) || (ends_in(&["yaml", "yml"]) && is_other_yaml()))
+}
+
+/// What changes when a file is written to.
+pub type Stamp = (u64, Option<SystemTime>);
+
+pub fn stamp(metadata: &Metadata) -> Stamp {
+    (metadata.len(), metadata.modified().ok())
 }
 
 /// What a walk through a folder found.

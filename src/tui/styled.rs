@@ -122,7 +122,7 @@ pub fn text_lines(text: &str, role: StyleRole, fault: Option<usize>) -> (Vec<Sty
                 Styled {
                     caret: Some(1),
                     ..Styled::of(role, before)
-                        .then(StyleRole::SyntaxError, if culprit.is_empty() { " " } else { culprit })
+                        .then(StyleRole::Fault, if culprit.is_empty() { " " } else { culprit })
                         .then(role, after)
                 }
             }

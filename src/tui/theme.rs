@@ -22,7 +22,7 @@ macro_rules! style_roles {
 
 style_roles! {
     Text "text" Dim "dim" Border "border" Focus "focus" Title "title" Accent "accent"
-    Selection "selection" SelectionIdle "selection_idle" Link "link" SyntaxError "fault" Found "found"
+    Selection "selection" SelectionIdle "selection_idle" Link "link" Fault "fault" Found "found"
     Key "key" String "string" Number "number" Literal "literal"
     Pass "pass" Fail "fail" Breach "breach" Unchecked "unchecked" Warning "warning" Ghost "ghost"
     Added "added" Removed "removed"

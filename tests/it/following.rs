@@ -7,7 +7,7 @@ use driftgate::engine::{FileReader, Pipeline, Shared, Tuning};
 use driftgate::formats::Keep;
 use driftgate::source::follow::Follower;
 use driftgate::source::watch::Changes;
-use driftgate::store::{Retention, Status, Store};
+use driftgate::store::{Retention, Store};
 use serde_json::json;
 
 use crate::support::*;
@@ -48,12 +48,7 @@ impl Following {
     fn look_at(&mut self, changes: Changes) -> String {
         self.follower.look(&changes, |_| {});
         let store = self.store.read();
-        store
-            .rows()
-            .filter(|row| row.status() != Status::Withdrawn)
-            .map(|row| row.call_id().unwrap_or(row.status().word().into()))
-            .collect::<Vec<_>>()
-            .join(" ")
+        store.rows().map(|row| row.call_id().unwrap_or(row.status().word().into())).collect::<Vec<_>>().join(" ")
     }
 }
 

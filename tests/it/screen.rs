@@ -52,11 +52,11 @@ fn snapshots() {
 #[test]
 fn a_failure_lights_its_value_and_its_rule_through_a_ref() {
     let mut screen = wide();
-    assert_under(&screen, "\"order_id\": \"1042\"", StyleRole::SyntaxError);
-    assert_under(&screen, "\"pattern\"", StyleRole::SyntaxError);
+    assert_under(&screen, "\"order_id\": \"1042\"", StyleRole::Fault);
+    assert_under(&screen, "\"pattern\"", StyleRole::Fault);
     screen.keys("nn\njjj");
-    assert_under(&screen, "\"quantity\": missing", StyleRole::SyntaxError);
-    assert_under(&screen, "\"required\": [\"sku\"", StyleRole::SyntaxError);
+    assert_under(&screen, "\"quantity\": missing", StyleRole::Fault);
+    assert_under(&screen, "\"required\": [\"sku\"", StyleRole::Fault);
     assert_under(&screen, "BREACH", StyleRole::Breach);
 }
 
@@ -101,7 +101,7 @@ fn a_error_shows_in_place_and_keeps_what_was_typed() {
     let mut screen = wide();
     screen.keys("/gate:fail").find("1 of 8");
     screen.keys(" cause:zz\n").find("At character 17");
-    assert_under(&screen, "zz", StyleRole::SyntaxError);
+    assert_under(&screen, "zz", StyleRole::Fault);
     screen.keys("\x1b").find("3 of 18");
     screen.keys("$[\n").find("At character 12");
     screen.find("JSONPath $.arguments[");

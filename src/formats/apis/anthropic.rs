@@ -33,23 +33,12 @@ fn decode(out: &mut EventWriter, record: &Record) -> Rest {
 }
 
 /// What a stop reason means for the message's calls and text.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Stop {
-    /// The turn is over, and its text is the answer.
-    Answer,
-    /// The message was on its way to something else, or was refused.
-    NoAnswer,
-    CutOff,
-    /// The service found that the output did not fit its schema.
-    SchemaFailed,
-}
-
-fn stop(reason: Node) -> Stop {
+fn ending(reason: Node) -> Ending {
     match &*reason.str() {
-        "tool_use" | "pause_turn" | "compaction" | "refusal" => Stop::NoAnswer,
-        "max_tokens" | "model_context_window_exceeded" | "server_timeout" => Stop::CutOff,
-        "schema_enforcement_failed" => Stop::SchemaFailed,
-        _ => Stop::Answer,
+        "tool_use" | "pause_turn" | "compaction" | "refusal" => Ending::NoAnswer,
+        "max_tokens" | "model_context_window_exceeded" | "server_timeout" => Ending::CutOff,
+        "schema_enforcement_failed" => Ending::SchemaFailed,
+        _ => Ending::Finished,
     }
 }
 
@@ -62,29 +51,30 @@ pub(super) struct Transcript<'a> {
 
 pub(super) fn message(out: &mut EventWriter, message: Node, transcript: Option<Transcript>) {
     let [id, content, incomplete, stop_reason] = message.fields(["id", "content", "incomplete_content", "stop_reason"]);
-    let stop = stop(stop_reason);
+    let ending = ending(stop_reason);
     out.emit(Event::Response(Response { name: ResponseName::of(&id.str()), is_whole: true, ..Response::default() }));
     let wire_inputs = transcript.map_or(Node::MISSING, |transcript| transcript.wire_inputs);
-    let is_cut = stop == Stop::CutOff && transcript.is_none() && !incomplete.is_filled();
+    let is_cut = ending == Ending::CutOff && transcript.is_none() && !incomplete.is_filled();
     if has_host_call(content) || has_host_call(incomplete) {
         out.emit(Event::DiscardAnswer);
     }
     blocks(out, content, wire_inputs, is_cut);
     blocks(out, incomplete, wire_inputs, false);
-    if stop == Stop::SchemaFailed {
+    if ending == Ending::SchemaFailed {
         report_schema_failure(out, id);
     }
-    if stop == Stop::NoAnswer || has_host_call(content) || has_host_call(incomplete) {
+    if ending == Ending::NoAnswer || has_host_call(content) || has_host_call(incomplete) {
         return;
     }
     // Text before a server's own tool leads up to it; the answer is what comes after the last.
-    let all: Vec<Node> = content.elements().chain(incomplete.elements().filter(|_| stop != Stop::Answer)).collect();
+    let all: Vec<Node> =
+        content.elements().chain(incomplete.elements().filter(|_| ending != Ending::Finished)).collect();
     let last_run = all.rsplit(|block| ends_a_run_of_text(&block.get("type").str())).next().unwrap_or_default();
     let texts = last_run.iter().map(|block| block.get("text"));
     let is_tentative = transcript.is_some() && !stop_reason.is_filled();
-    let finality = match (stop, texts.clone().any(Node::is_filled)) {
-        (Stop::Answer, true) if is_tentative => Finality::Tentative,
-        (Stop::Answer, true) => Finality::Final,
+    let finality = match (ending, texts.clone().any(Node::is_filled)) {
+        (Ending::Finished, true) if is_tentative => Finality::Tentative,
+        (Ending::Finished, true) => Finality::Final,
         // A transcript's line may hold only the message's thinking.
         (_, false) if is_tentative || (transcript.is_some() && !texts.clone().any(Node::is_string)) => return,
         _ => Finality::Incomplete,
@@ -166,18 +156,13 @@ fn tool_result(out: &mut EventWriter, block: Node) {
     out.emit(Event::Result(ToolResult { is_interim, ..result }));
 }
 
-fn delta(out: &mut EventWriter, index: Node, text: Node, part: Part) {
-    let text = out.text(text);
-    out.delta(StreamRef::Unnamed, index, text, part);
-}
-
 fn start_block(out: &mut EventWriter, index: Node, block: Node) {
     let kind = block.get("type").str();
     match call(out, block, &kind, Node::MISSING) {
-        Some(call) => delta(out, index, Node::MISSING, Part::Call(call)),
-        None if kind == "text" => delta(out, index, block.get("text"), Part::Text),
+        Some(call) => out.unnamed_delta(index, Node::MISSING, Part::Call(call)),
+        None if kind == "text" => out.unnamed_delta(index, block.get("text"), Part::Text),
         None if ends_a_run_of_text(&kind) => {
-            delta(out, index, Node::MISSING, Part::DiscardText);
+            out.unnamed_delta(index, Node::MISSING, Part::DiscardText);
             other_block(out, block, &kind);
         }
         None => {
@@ -202,24 +187,21 @@ pub(super) fn stream_event(out: &mut EventWriter, node: Node, kind: &str) {
             message.get("content").elements().for_each(|block| start_block(out, Node::MISSING, block));
         }
         "content_block_start" => {
-            delta(out, index, Node::MISSING, Part::BlockStart);
+            out.unnamed_delta(index, Node::MISSING, Part::BlockStart);
             start_block(out, index, block);
         }
-        "content_block_delta" if json.is_filled() => delta(out, index, json, Part::Arguments),
-        "content_block_delta" if text.is_filled() => delta(out, index, text, Part::Text),
-        "content_block_stop" => {
-            delta(out, index, Node::MISSING, Part::BlockEnd { is_incomplete: incomplete.boolean() == Some(true) })
-        }
+        "content_block_delta" if json.is_filled() => out.unnamed_delta(index, json, Part::Arguments),
+        "content_block_delta" if text.is_filled() => out.unnamed_delta(index, text, Part::Text),
+        "content_block_stop" => out.unnamed_delta(
+            index,
+            Node::MISSING,
+            Part::BlockEnd { is_incomplete: incomplete.boolean() == Some(true) },
+        ),
         "message_delta" if stop_reason.is_filled() => {
-            let ending = match stop(stop_reason) {
-                Stop::Answer => Ending::Finished,
-                Stop::NoAnswer => Ending::NoAnswer,
-                Stop::CutOff => Ending::CutOff,
-                Stop::SchemaFailed => {
-                    report_schema_failure(out, Node::MISSING);
-                    Ending::SchemaFailed
-                }
-            };
+            let ending = ending(stop_reason);
+            if ending == Ending::SchemaFailed {
+                report_schema_failure(out, Node::MISSING);
+            }
             out.emit(Event::Stream(StreamEvent::Close(StreamRef::Unnamed, ending)));
         }
         "message_stop" => out.emit(Event::Stream(StreamEvent::Done)),

@@ -77,20 +77,16 @@ fn stream_event(out: &mut EventWriter, node: Node) {
     let [message_start, start, change, stop, message_stop] = node.fields(EVENTS);
     let index = start.or(change).or(stop).get("contentBlockIndex");
     let [text, tool_use] = change.get("delta").fields(["text", "toolUse"]);
-    let delta = |out: &mut EventWriter, text: Node, part: Part| {
-        let text = out.text(text);
-        out.delta(StreamRef::Unnamed, index, text, part);
-    };
     if message_start.is_object() {
         out.emit(Event::Response(Response::default()));
         out.emit(Event::Stream(StreamEvent::Open));
     } else if is_host_call(start.get("start").get("toolUse")) {
         let call = call(out, start.get("start").get("toolUse"));
-        delta(out, Node::MISSING, Part::Call(call));
+        out.unnamed_delta(index, Node::MISSING, Part::Call(call));
     } else if tool_use.get("input").is_filled() {
-        delta(out, tool_use.get("input"), Part::Arguments);
+        out.unnamed_delta(index, tool_use.get("input"), Part::Arguments);
     } else if text.is_filled() {
-        delta(out, text, Part::Text);
+        out.unnamed_delta(index, text, Part::Text);
     } else if message_stop.is_object() {
         out.emit(Event::Stream(StreamEvent::Close(StreamRef::Unnamed, ending(message_stop.get("stopReason")))));
         out.emit(Event::Stream(StreamEvent::Done));

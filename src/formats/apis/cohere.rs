@@ -47,15 +47,10 @@ fn decode(out: &mut EventWriter, record: &Record) -> Rest {
         }
         "tool-call-start" => {
             let call = out.call_with_value(ToolKind::Function, Node::MISSING, tool, entry.get("id"), Node::MISSING);
-            let text = out.text(arguments);
-            out.delta(StreamRef::Unnamed, index, text, Part::Call(call));
+            out.unnamed_delta(index, arguments, Part::Call(call));
         }
-        kind => {
-            let (text, part) =
-                if kind == "content-delta" { (content.get("text"), Part::Text) } else { (arguments, Part::Arguments) };
-            let text = out.text(text);
-            out.delta(StreamRef::Unnamed, index, text, part);
-        }
+        "content-delta" => out.unnamed_delta(index, content.get("text"), Part::Text),
+        _ => out.unnamed_delta(index, arguments, Part::Arguments),
     }
     Rest::Nothing
 }

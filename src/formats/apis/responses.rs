@@ -58,7 +58,7 @@ fn decode(out: &mut EventWriter, record: &Record) -> Rest {
     match record.kind.strip_prefix("response.") {
         Some("create") => request(out, Some(node.get("response")).filter(|inner| inner.is_object()).unwrap_or(node)),
         Some(kind) => event(out, node, kind),
-        None if record.object == "response" => response(out, node, lane(node)),
+        None if record.object == "response" => response(out, node, stream_key(node)),
         None if items::is_item(&record.kind) => {
             let scope = out.session(node.get("session_id"));
             out.begin(RecordMeta { scope, api: RESPONSES, ..RecordMeta::default() });
@@ -72,9 +72,9 @@ fn decode(out: &mut EventWriter, record: &Record) -> Rest {
     Rest::Nothing
 }
 
-/// On a WebSocket, a request and its events name their lane.
-fn lane(node: Node) -> Option<ExchangeKey> {
-    Some(node.get("stream_id")).filter(|id| id.is_filled()).map(|id| ExchangeKey::InLog(hash(("lane", id.raw()))))
+/// On a WebSocket, a request and its events name their stream.
+fn stream_key(node: Node) -> Option<ExchangeKey> {
+    Some(node.get("stream_id")).filter(|id| id.is_filled()).map(|id| ExchangeKey::InLog(hash(("stream", id.raw()))))
 }
 
 fn id_hash(id: Node) -> Option<u64> {
@@ -93,7 +93,7 @@ fn request(out: &mut EventWriter, node: Node) {
         "instructions",
     ]);
     let model = out.text(model);
-    out.begin(RecordMeta { model, api: RESPONSES, exchange: lane(node), ..RecordMeta::default() });
+    out.begin(RecordMeta { model, api: RESPONSES, exchange: stream_key(node), ..RecordMeta::default() });
     let request = Request {
         fingerprint: hash([input, previous, conversation, prompt, instructions].map(Node::raw_hash)),
         previous_response: id_hash(previous),
@@ -168,12 +168,12 @@ fn event(out: &mut EventWriter, node: Node, kind: &str) {
     let [item, item_id, index, delta, arguments, input, whole] =
         node.fields(["item", "item_id", "output_index", "delta", "arguments", "input", "response"]);
     if whole.is_object() {
-        return response(out, whole, lane(node));
+        return response(out, whole, stream_key(node));
     }
     // Each item is a stream of its own, so responses may interleave.
     let stream = StreamRef::Item(hash(item_id.or(item.get("id")).raw()));
     let item_kind = item.get("type").str();
-    out.begin(RecordMeta { api: RESPONSES, exchange: lane(node), ..RecordMeta::default() });
+    out.begin(RecordMeta { api: RESPONSES, exchange: stream_key(node), ..RecordMeta::default() });
     match kind {
         _ if is_arguments => {
             let text = out.text(delta.or(arguments).or(input));

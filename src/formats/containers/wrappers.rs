@@ -70,9 +70,9 @@ impl Decoder {
             self.page(false);
             return Found { is_known: found.is_known || !items.is_filled(), ..found };
         }
-        let [encoding, text] = node.fields(["encoding", "text"]);
-        if key == "content" && encoding.is("base64") && self.strings_opened < MAX_STRINGS_OPENED {
-            return self.search_base64(text);
+
+        if key == "content" && node.get("encoding").is("base64") && self.strings_opened < MAX_STRINGS_OPENED {
+            return self.search_base64(node.get("text"));
         }
         let line = self.out.envelope.line;
         let found = self.search_members(node, &[], first_event, Found::default());

@@ -7,12 +7,12 @@ use crate::schema::ToolSchemas;
 use crate::store::RowId;
 
 /// A need, and a hash of the server or API within which a definition can meet it.
-type Subject = (Need, u64);
+type DefinitionKey = (Need, u64);
 
 #[derive(Default)]
 pub struct Definitions {
-    latest: HashMap<Subject, ToolSchemas>,
-    waiting: HashMap<Subject, Vec<RowId>>,
+    latest: HashMap<DefinitionKey, ToolSchemas>,
+    waiting: HashMap<DefinitionKey, Vec<RowId>>,
     last_list: u64,
 }
 
@@ -24,12 +24,12 @@ impl Definitions {
     }
 
     /// Returns the rows that were waiting for it.
-    pub fn define(&mut self, subject: Subject, schemas: ToolSchemas) -> Vec<RowId> {
-        self.latest.insert(subject, schemas);
-        self.waiting.remove(&subject).unwrap_or_default()
+    pub fn define(&mut self, key: DefinitionKey, schemas: ToolSchemas) -> Vec<RowId> {
+        self.latest.insert(key, schemas);
+        self.waiting.remove(&key).unwrap_or_default()
     }
 
-    pub fn latest(&self, (need, scope): Subject) -> Option<ToolSchemas> {
+    pub fn latest(&self, (need, scope): DefinitionKey) -> Option<ToolSchemas> {
         // A service may give a top-level function a namespace of its own.
         let top_level = || match need {
             Need::Tool(key) if key.kind == crate::schema::ToolKind::Function => {
@@ -40,8 +40,8 @@ impl Definitions {
         self.latest.get(&(need, scope)).or_else(top_level).copied()
     }
 
-    pub fn wait_for(&mut self, subject: Subject, row: RowId) {
-        self.waiting.entry(subject).or_default().push(row);
+    pub fn wait_for(&mut self, key: DefinitionKey, row: RowId) {
+        self.waiting.entry(key).or_default().push(row);
     }
 
     /// The rows of an earlier run must not take a new run's definitions.

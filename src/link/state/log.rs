@@ -13,7 +13,7 @@ use crate::text::hash;
 
 /// How many responses with no known request a later replay can still be matched to.
 const MAX_UNPAIRED: usize = 1000;
-/// How many responses may be streaming at once in one stream_group. Older ones were abandoned.
+/// How many responses may be streaming at once in one group of streams. Older ones were abandoned.
 const MAX_STREAMING: usize = 64;
 
 pub struct Log {
@@ -96,7 +96,7 @@ impl Log {
         self.unpaired.push_back(response);
     }
 
-    /// The responses that have started in a stream_group and not ended, oldest first.
+    /// The responses that have started in a group of streams and not ended, oldest first.
     pub fn streaming_responses(&self, stream_group: u64) -> &[ResponseId] {
         self.streaming.get(&stream_group).map_or(&[], Vec::as_slice)
     }

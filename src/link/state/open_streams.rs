@@ -19,7 +19,7 @@ impl StreamKey {
         Self(hash((stream_group, name)))
     }
 
-    /// A stream_group has one stream at a time whose events do not name it.
+    /// A group of streams has one stream at a time whose events do not name it.
     pub fn unnamed(stream_group: u64) -> Self {
         Self(stream_group)
     }
@@ -136,9 +136,9 @@ impl Stream {
     }
 }
 
-/// What is remembered of the streams in one stream_group, between them.
+/// What is remembered of the streams in one group, between them.
 #[derive(Default)]
-struct Lane {
+struct StreamGroup {
     latest: Option<StreamKey>,
     /// How many streams have finished whose transport has not said so yet.
     awaiting_done: u32,
@@ -152,14 +152,14 @@ struct Lane {
 #[derive(Default)]
 pub struct OpenStreams {
     streams: HashMap<StreamKey, Box<Stream>>,
-    lanes: HashMap<u64, Lane>,
+    groups: HashMap<u64, StreamGroup>,
     opened: u64,
 }
 
 impl OpenStreams {
     pub fn open(&mut self, key: StreamKey, origin: Origin) -> &mut Stream {
         self.opened += 1;
-        self.lanes.entry(origin.stream_group()).or_default().latest = Some(key);
+        self.groups.entry(origin.stream_group()).or_default().latest = Some(key);
         let stream = Stream {
             origin,
             calls: Vec::new(),
@@ -187,15 +187,15 @@ impl OpenStreams {
         self.streams.remove(&key)
     }
 
-    /// Returns a stream that was removed to be added to, as its stream_group's latest.
+    /// Returns a stream that was removed to be added to, as its group of streams's latest.
     pub fn put_back(&mut self, stream_group: u64, key: StreamKey, stream: Box<Stream>) {
         self.streams.insert(key, stream);
-        self.lanes.entry(stream_group).or_default().latest = Some(key);
+        self.groups.entry(stream_group).or_default().latest = Some(key);
     }
 
-    /// The stream that last had an event in a stream_group, if it is still open.
+    /// The stream that last had an event in a group of streams, if it is still open.
     pub fn latest(&self, stream_group: u64) -> Option<(StreamKey, &Stream)> {
-        let key = self.lanes.get(&stream_group)?.latest?;
+        let key = self.groups.get(&stream_group)?.latest?;
         Some((key, self.get(key)?))
     }
 
@@ -208,30 +208,30 @@ impl OpenStreams {
     }
 
     pub fn note_finish(&mut self, stream_group: u64, rows: Vec<RowId>) {
-        let stream_group = self.lanes.entry(stream_group).or_default();
+        let stream_group = self.groups.entry(stream_group).or_default();
         stream_group.awaiting_done += 1;
         stream_group.last_rows = rows;
     }
 
     /// The stream that the transport's end marker closes. One that has finished already takes the marker first.
     pub fn take_done(&mut self, id: u64) -> Option<StreamKey> {
-        let stream_group = self.lanes.get_mut(&id)?;
+        let stream_group = self.groups.get_mut(&id)?;
         let key = stream_group.latest.filter(|_| stream_group.awaiting_done == 0);
         stream_group.awaiting_done = stream_group.awaiting_done.saturating_sub(1);
         if stream_group.interrupted + stream_group.awaiting_done == 0
             && (key.is_some() || stream_group.latest.is_none_or(|key| !self.streams.contains_key(&key)))
         {
-            self.lanes.remove(&id);
+            self.groups.remove(&id);
         }
         key
     }
 
     pub fn forget_group(&mut self, stream_group: u64) {
-        self.lanes.remove(&stream_group);
+        self.groups.remove(&stream_group);
     }
 
     pub fn note_interruption(&mut self, stream_group: u64, rows: Vec<RowId>) {
-        let stream_group = self.lanes.entry(stream_group).or_default();
+        let stream_group = self.groups.entry(stream_group).or_default();
         stream_group.interrupted += 1;
         stream_group.suspects.extend(rows);
         stream_group.last_rows.clear();
@@ -239,14 +239,14 @@ impl OpenStreams {
 
     /// An interrupted stream has shown its end.
     pub fn end_interruption(&mut self, stream_group: u64) {
-        self.lanes
+        self.groups
             .entry(stream_group)
             .and_modify(|stream_group| stream_group.interrupted = stream_group.interrupted.saturating_sub(1));
     }
 
-    /// The rows that may hold another stream's fragments, if any stream in the stream_group was interrupted.
+    /// The rows that may hold another stream's fragments, if any stream in the group was interrupted.
     pub fn take_suspects(&mut self, stream_group: u64) -> Option<Vec<RowId>> {
-        let stream_group = self.lanes.get_mut(&stream_group).filter(|stream_group| stream_group.interrupted > 0)?;
+        let stream_group = self.groups.get_mut(&stream_group).filter(|stream_group| stream_group.interrupted > 0)?;
         Some(stream_group.suspects.drain(..).chain(stream_group.last_rows.drain(..)).collect())
     }
 }

@@ -21,6 +21,11 @@ const FINGERPRINT: usize = 1024;
 pub struct FileId(u64, u64, Option<SystemTime>);
 
 impl FileId {
+    /// The file that is at a path now.
+    pub fn at(path: &Path) -> Option<Self> {
+        path.metadata().ok().map(|metadata| Self::of(path, &metadata))
+    }
+
     #[cfg(unix)]
     pub fn of(_: &Path, metadata: &Metadata) -> Self {
         use std::os::unix::fs::MetadataExt;
@@ -31,13 +36,6 @@ impl FileId {
     pub fn of(path: &Path, metadata: &Metadata) -> Self {
         Self(0, crate::text::hash(path), metadata.created().ok())
     }
-}
-
-/// What changes when a file is written to.
-pub type Stamp = (u64, Option<SystemTime>);
-
-pub fn stamp(metadata: &Metadata) -> Stamp {
-    (metadata.len(), metadata.modified().ok())
 }
 
 fn read_at(file: &File, offset: u64, length: usize) -> io::Result<Vec<u8>> {

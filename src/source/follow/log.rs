@@ -10,9 +10,9 @@ use std::sync::Arc;
 
 use hashbrown::{HashMap, HashSet};
 
-use super::file::{FileId, OpenFile, ReadMark, Stamp, Summarizing, TextSummary, stamp};
+use super::file::{FileId, OpenFile, ReadMark, Summarizing, TextSummary};
 use super::{Consumer, PartStart, Shared};
-use crate::source::paths::{files_in, folder_of};
+use crate::source::paths::{Stamp, files_in, folder_of, stamp};
 use crate::source::rotation::PartName;
 
 /// A path where one of the log's files is, or may come to be.
@@ -84,16 +84,13 @@ impl<C: Consumer> LogFiles<C> {
 
     /// The files at its paths that another log has read.
     pub fn files_of_other_logs(&self, shared: &Shared<C>) -> Vec<(FileId, PathBuf)> {
-        let here = self.members.iter().filter_map(|member| {
-            Some((FileId::of(&member.real, &fs::metadata(&member.real).ok()?), member.real.clone()))
-        });
+        let here = self.members.iter().filter_map(|member| Some((FileId::at(&member.real)?, member.real.clone())));
         here.filter(|(id, _)| shared.owners.get(id).is_some_and(|owner| *owner != self.index)).collect()
     }
 
     /// Hands over the part that is in this file, if the file is no longer where this log had it.
     pub fn give_up(&mut self, id: FileId) -> Option<Part<C>> {
-        let is_there =
-            |part: &Part<C>| fs::metadata(&part.path).is_ok_and(|metadata| FileId::of(&part.path, &metadata) == id);
+        let is_there = |part: &Part<C>| FileId::at(&part.path) == Some(id);
         let place = self.parts.iter().position(|part| part.file == Some(id) && !is_there(part))?;
         Some(self.parts.remove(place))
     }
@@ -124,7 +121,7 @@ impl<C: Consumer> LogFiles<C> {
             for path in
                 self.rotated_files().into_iter().filter(|path| self.members.iter().all(|member| member.real != *path))
             {
-                self.ignored.extend(fs::metadata(&path).ok().map(|metadata| (FileId::of(&path, &metadata), None)));
+                self.ignored.extend(FileId::at(&path).map(|id| (id, None)));
             }
         }
         let mut has_read = (0..self.parts.len()).filter(|part| self.read_open_file(shared, *part)).count() > 0;
@@ -138,7 +135,7 @@ impl<C: Consumer> LogFiles<C> {
             metadata.map(|metadata| (FileId::of(&member.real, &metadata), stamp(&metadata))) != member.seen
         };
         let is_being_read = |member: &Member| {
-            let id = fs::metadata(&member.real).ok().map(|metadata| FileId::of(&member.real, &metadata));
+            let id = FileId::at(&member.real);
             id.is_some() && self.parts.iter().any(|part| part.file == id)
         };
         // A rotation's copy must be read before the file that follows it, and its own event may not have come yet.
@@ -348,8 +345,7 @@ impl<C: Consumer> LogFiles<C> {
         (id, now): (FileId, Stamp),
     ) -> bool {
         let part = &mut self.parts[index];
-        let is_still_there = part.file.is_some()
-            && fs::metadata(&part.path).is_ok_and(|metadata| Some(FileId::of(&part.path, &metadata)) == part.file);
+        let is_still_there = part.file.is_some() && FileId::at(&part.path) == part.file;
         let is_longer = || {
             open_text(&text.file).is_ok_and(|whole| {
                 io::copy(&mut whole.take(part.text.length + 1), &mut io::sink())

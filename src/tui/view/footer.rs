@@ -67,7 +67,7 @@ fn draw_prompt(canvas: &mut Canvas, area: Rect, prompt: &Prompt) -> Option<Posit
     canvas.text(
         area,
         &typed.fold(Styled::of(StyleRole::Accent, label), |styled, (at, character)| {
-            styled.then(if fault == Some(at) { StyleRole::SyntaxError } else { StyleRole::Text }, character)
+            styled.then(if fault == Some(at) { StyleRole::Fault } else { StyleRole::Text }, character)
         }),
     );
     Some(Position::new(area.x + start + (prompt.input.visual_cursor().saturating_sub(scroll) as u16).min(room), area.y))

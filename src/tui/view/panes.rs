@@ -95,7 +95,7 @@ pub fn draw_lines(canvas: &mut Canvas, area: Rect, pane: &mut Pane, look: Look, 
                 [Span::styled(mark, theme.style(StyleRole::Fail))].into_iter().chain(row.spans.drain(..)),
             );
         }
-        let link = is_linked.then_some(if fails { StyleRole::SyntaxError } else { StyleRole::Link });
+        let link = is_linked.then_some(if fails { StyleRole::Fault } else { StyleRole::Link });
         Item { rows, highlight: link.or(selection(is_chosen && look.has_focus, true)) }
     };
     canvas.scrolling(area, &mut cursor, pane.length(), target, item);

@@ -1,7 +1,15 @@
 //! What a log can say, in terms that belong to no API.
 
+mod request;
+mod rpc;
+mod stream;
+
+pub use request::{HistoryItem, HistoryMessage, Request, RequestKind};
+pub use rpc::{RpcEvent, RpcReply};
+pub use stream::{Delta, Ending, Part, StreamEvent, StreamRef};
+
 use super::Hint;
-use crate::schema::{AvailableTools, ToolKind, ToolListUpdate};
+use crate::schema::{ToolKind, ToolListUpdate};
 use crate::text::hash;
 
 /// A piece of a [`Batch`]'s text.
@@ -201,54 +209,6 @@ pub fn is_distinctive(id: &str) -> bool {
     })
 }
 
-#[derive(Debug, Default)]
-pub struct Request {
-    pub kind: RequestKind,
-    pub tools: AvailableTools,
-    /// The conversation so far, without system messages.
-    pub history: Vec<HistoryItem>,
-    /// Equal for a request and its retry.
-    pub fingerprint: u64,
-    /// The response that it continues, whose history the service keeps.
-    pub previous_response: Option<u64>,
-    /// A conversation that the service keeps.
-    pub stored_conversation: Option<u64>,
-    /// The start of the answer, which the request wrote for the model.
-    pub prefill: Span,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum RequestKind {
-    #[default]
-    Request,
-    /// It names no model, so it may be a request or a saved conversation.
-    Unnamed,
-    /// A finished conversation, such as a line of a training set. Its tools are those that its calls had.
-    Transcript,
-    /// It only sets up later requests, and the model writes nothing.
-    Setup,
-}
-
-#[derive(Debug)]
-pub struct HistoryItem {
-    pub message: HistoryMessage,
-    pub digest: u64,
-    /// Equal for histories that are the same up to and with this item.
-    pub prefix: u64,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub enum HistoryMessage {
-    User(Span),
-    /// `is_answer` is false for text beside a call.
-    Assistant {
-        text: Span,
-        is_answer: bool,
-    },
-    Call(Call),
-    Result(ToolResult),
-}
-
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Response {
     pub name: Option<ResponseName>,
@@ -345,117 +305,4 @@ pub enum Finality {
     Incomplete,
     /// It is the structured form of the answer before it, and takes that one's place.
     Replacement,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub enum StreamEvent {
-    /// The record's response starts a stream whose events do not name it.
-    Open,
-    Delta(Delta),
-    Close(StreamRef, Ending),
-    /// The transport ended a stream, which may already have finished.
-    Done,
-    /// An error ended a stream or answered a request, and does not say which.
-    Interrupted,
-    /// The record's response has no more events.
-    ResponseEnded,
-    /// The record's exchange has no more events.
-    ExchangeEnded,
-}
-
-/// How an event says which stream it belongs to.
-#[derive(Clone, Copy, Debug)]
-pub enum StreamRef {
-    /// It does not, so it is the stream that was opened last.
-    Unnamed,
-    /// By the ID of the one item that the stream carries.
-    Item(u64),
-    /// By its response and choice. `has_role` is usually true only of a stream's first event.
-    Choice { response: Option<ResponseName>, choice: u32, has_role: bool },
-}
-
-/// A fragment of a streamed call or answer.
-#[derive(Clone, Copy, Debug)]
-pub struct Delta {
-    pub stream: StreamRef,
-    /// Its place in the response, if the stream tells.
-    pub index: Option<u32>,
-    pub text: Span,
-    pub part: Part,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub enum Part {
-    /// A block of content starts at the index.
-    BlockStart,
-    BlockEnd {
-        is_incomplete: bool,
-    },
-    Text,
-    /// The text so far is not the answer.
-    DiscardText,
-    /// `arguments` is what stands if no text follows. An empty ID or name continues a call.
-    Call(Call),
-    /// A call that arrives in one piece, which is new even if it equals the last.
-    WholeCall(Call),
-    /// More arguments, for a call that has begun.
-    Arguments,
-    /// The call's arguments once more, whole.
-    AllArguments,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Ending {
-    Finished,
-    /// By the token limit, an error or the end of the log.
-    CutOff,
-    /// The response was on its way to something else, so its text is no answer.
-    NoAnswer,
-    /// The service found that the output did not fit its schema.
-    SchemaFailed,
-}
-
-/// A JSON-RPC message. Each `id` is a digest of the message's ID.
-#[derive(Clone, Copy, Debug)]
-pub enum RpcEvent {
-    /// The client starts a new connection.
-    Connect,
-    ServerName(Span),
-    /// `is_retry` marks a call that is sent again only because the server asked for that.
-    Call {
-        id: u64,
-        call: Call,
-        is_retry: bool,
-    },
-    /// A request for the result of the call that started this task.
-    TaskResultRequest {
-        id: u64,
-        task: u64,
-    },
-    OtherRequest {
-        id: u64,
-        is_from_server: bool,
-    },
-    Cancel {
-        id: u64,
-    },
-    Reply {
-        id: u64,
-        reply: RpcReply,
-    },
-    TaskEnded {
-        task: u64,
-        result: ToolResult,
-    },
-}
-
-#[derive(Clone, Copy, Debug)]
-pub enum RpcReply {
-    /// A tool's result. An interim one asks the client to send the call again.
-    Tool(ToolResult),
-    /// An error, which may answer any request from either side.
-    Error(ToolResult),
-    /// The call goes on as this task.
-    TaskStarted(u64),
-    Other,
 }

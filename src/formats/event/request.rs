@@ -1,0 +1,52 @@
+//! A request to a model, and the history that it carries.
+
+use super::{Call, Span, ToolResult};
+use crate::schema::AvailableTools;
+
+#[derive(Debug, Default)]
+pub struct Request {
+    pub kind: RequestKind,
+    pub tools: AvailableTools,
+    /// The conversation so far, without system messages.
+    pub history: Vec<HistoryItem>,
+    /// Equal for a request and its retry.
+    pub fingerprint: u64,
+    /// The response that it continues, whose history the service keeps.
+    pub previous_response: Option<u64>,
+    /// A conversation that the service keeps.
+    pub stored_conversation: Option<u64>,
+    /// The start of the answer, which the request wrote for the model.
+    pub prefill: Span,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum RequestKind {
+    #[default]
+    Request,
+    /// It names no model, so it may be a request or a saved conversation.
+    Unnamed,
+    /// A finished conversation, such as a line of a training set. Its tools are those that its calls had.
+    Transcript,
+    /// It only sets up later requests, and the model writes nothing.
+    Setup,
+}
+
+#[derive(Debug)]
+pub struct HistoryItem {
+    pub message: HistoryMessage,
+    pub digest: u64,
+    /// Equal for histories that are the same up to and with this item.
+    pub prefix: u64,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum HistoryMessage {
+    User(Span),
+    /// `is_answer` is false for text beside a call.
+    Assistant {
+        text: Span,
+        is_answer: bool,
+    },
+    Call(Call),
+    Result(ToolResult),
+}
