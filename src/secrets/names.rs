@@ -61,9 +61,9 @@ const QUALIFIERS: &[&str] = &[
     "hash",
     "confirm",
     "confirmation",
+    // Digits are dropped from a word's end, so these are `base64` and `b64`.
     "base",
-    "base64",
-    "b64",
+    "b",
     "pem",
     "old",
     "new",

@@ -15,7 +15,7 @@ fn credentials_in_records_are_masked_and_json_stays_json() {
         r#"{"fields":[{"field_id":"user","value":"§"},{"name":"API_KEY_PROD","value":"§"}]}"#,
         r#"{"requestHeaders":[["x","§"]],"message":"INFO {\"api_key\": \"§\"}"}"#,
         r##"{"arguments":{"argv":["psql","--password","§"],"selector":"#password","text":"§","pasword":"§"}}"##,
-        r#"{"sk-§":1,"newPassword2":"§","PGPASSWORD":"§","client_secret_value":"§"}"#,
+        r#"{"sk-§":1,"newPassword2":"§","PGPASSWORD":"§","client_secret_value":"§","secret_b64":"§"}"#,
     ];
     for record in records {
         let hidden = masked(&record.replace('§', SECRET), Reach::Record);
