@@ -9,10 +9,10 @@ use crate::tui::theme::StyleRole;
 const FILTERS: &[(&str, &str)] = &[
     ("any text", "in the name, arguments, causes, IDs or result"),
     ("gate:fail", "or pass, breach, unchecked, damaged, error"),
-    ("tool:NAME", "also session:ID and model:NAME"),
+    ("tool:NAME", "also server:, session:, model: and file:"),
     ("path:/x", "a failure at or under /x"),
     ("cause:KIND", "also finding:CODE; `any` matches all"),
-    ("since:TIME", "2027-01-02T15:04, 30m, 2h or 7d"),
+    ("since:TIME", "2027-01-02T15:04, 30m, 2h or 7d; also until:"),
     ("-term", "the rows that do not match it"),
 ];
 
