@@ -21,9 +21,9 @@ pub(super) struct Envelope {
     pub exchange: Option<ExchangeKey>,
     /// Which connection the record is on, in a log of several, and its server's name.
     pub channel: u64,
-    pub server: Span,
+    pub server: TextRange,
     /// It applies to a record that should be in a session, and names none.
-    pub session: Span,
+    pub session: TextRange,
 }
 
 pub(super) struct EventWriter {
@@ -106,7 +106,7 @@ impl EventWriter {
         let digest = match message {
             HistoryMessage::User(text) => hash((0_u8, batch.str(text))),
             HistoryMessage::Assistant { text, .. } => hash((1_u8, batch.str(text))),
-            HistoryMessage::Call(call) => hash([call.id, call.tool.name, call.arguments].map(|span| batch.str(span))),
+            HistoryMessage::Call(call) => hash([call.id, call.tool.name, call.arguments].map(|range| batch.str(range))),
             HistoryMessage::Result(result) => hash((2_u8, batch.str(result.call_id), batch.str(result.text))),
         };
         let start = || hash((request.previous_response, request.stored_conversation));
@@ -114,25 +114,25 @@ impl EventWriter {
         request.history.push(HistoryItem { message, digest, prefix });
     }
 
-    pub fn put(&mut self, text: &str) -> Span {
+    pub fn put(&mut self, text: &str) -> TextRange {
         self.write(|out| out.push_str(text))
     }
 
     #[inline]
-    fn write(&mut self, write: impl FnOnce(&mut String)) -> Span {
+    fn write(&mut self, write: impl FnOnce(&mut String)) -> TextRange {
         let start = self.batch.text.len();
         write(&mut self.batch.text);
-        Span { start: start as u32, length: (self.batch.text.len() - start) as u32 }
+        TextRange { start: start as u32, length: (self.batch.text.len() - start) as u32 }
     }
 
     /// A string's value or another value's JSON. Null and nothing are empty.
     #[inline]
-    pub fn text(&mut self, node: Node) -> Span {
-        if node.is_set() { self.write(|out| node.push_text(out)) } else { Span::default() }
+    pub fn text(&mut self, node: Node) -> TextRange {
+        if node.is_set() { self.write(|out| node.push_text(out)) } else { TextRange::default() }
     }
 
     /// The text of a string or of a list of parts, or else the value's JSON.
-    pub fn content(&mut self, node: Node) -> Span {
+    pub fn content(&mut self, node: Node) -> TextRange {
         if !is_parts(node) {
             return self.text(node);
         }
@@ -149,7 +149,7 @@ impl EventWriter {
     }
 
     /// Joins strings, or the texts of lists of parts. What is not text, such as thinking, is left out.
-    pub fn joined<'a>(&mut self, texts: impl IntoIterator<Item = Node<'a>>) -> Span {
+    pub fn joined<'a>(&mut self, texts: impl IntoIterator<Item = Node<'a>>) -> TextRange {
         let texts = texts.into_iter().flat_map(|text| text.elements().map(|part| part.get("text")).chain([text]));
         self.write(|out| texts.filter(|text| text.is_string()).for_each(|text| text.push_text(out)))
     }
@@ -166,7 +166,7 @@ impl EventWriter {
         Call {
             tool: ToolRef { kind, namespace: self.text(namespace), name: self.text(name) },
             id: self.text(id),
-            item_id: Span::default(),
+            item_id: TextRange::default(),
             arguments: self.write(|out| arguments.push_text(out)),
             content: Content::Whole,
             is_pending: false,
@@ -187,7 +187,7 @@ impl EventWriter {
             call_id,
             outcome: outcome::of(flag, self.batch.str(text), &mut self.tape),
             text,
-            structured: Span::default(),
+            structured: TextRange::default(),
             form: ResultForm::Recorded,
             is_interim: false,
             is_misshapen: false,
@@ -204,7 +204,7 @@ impl EventWriter {
         self.emit(Event::UserMessage(text));
     }
 
-    pub fn delta(&mut self, stream: StreamRef, index: Node, text: Span, part: Part) {
+    pub fn delta(&mut self, stream: StreamRef, index: Node, text: TextRange, part: Part) {
         let index = index.number().map(|index| index as u32);
         self.emit(Event::Stream(StreamEvent::Delta(Delta { stream, index, text, part })));
     }

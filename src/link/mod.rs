@@ -28,7 +28,7 @@ mod schemas;
 mod state;
 mod streams;
 
-use crate::formats::event::{Batch, Event, Span};
+use crate::formats::event::{Batch, Event, TextRange};
 use crate::ids::IdVec;
 use crate::json::Tape;
 use crate::store::{LogId, RecordRef, RowId, Store};
@@ -68,8 +68,8 @@ struct Record<'a> {
 
 impl<'a> Record<'a> {
     #[inline]
-    fn str(&self, span: Span) -> &'a str {
-        self.batch.str(span)
+    fn str(&self, range: TextRange) -> &'a str {
+        self.batch.str(range)
     }
 }
 

@@ -126,7 +126,7 @@ fn deltas(out: &mut EventWriter, delta: Node, stream: StreamRef) {
     }
     for entry in entries(delta) {
         let call = call(out, &entry);
-        out.delta(stream, entry.index, call.arguments, Part::Call(Call { arguments: Span::default(), ..call }));
+        out.delta(stream, entry.index, call.arguments, Part::Call(Call { arguments: TextRange::default(), ..call }));
     }
 }
 

@@ -24,7 +24,7 @@ fn decode(out: &mut EventWriter, record: &Record) -> Rest {
     out.begin(RecordMeta { scope, model, time: time::of(timestamp), api: TRANSCRIPT, ..RecordMeta::default() });
     match (&*record.kind, &*kind.str()) {
         ("session_meta", _) => {
-            out.emit(Event::SessionStart { agent: Span::default() });
+            out.emit(Event::SessionStart { agent: TextRange::default() });
             // The built-in tools are not stored.
             out.functions(payload.get("dynamic_tools"), ToolListUpdate::Add);
         }

@@ -121,7 +121,7 @@ fn streamed_part(out: &mut EventWriter, stream: StreamRef, part: Node) {
         let call = call(out, function);
         whole_call(out, stream, call);
     } else if either(part, "codeExecutionResult", "code_execution_result").is_filled() {
-        out.delta(stream, Node::MISSING, Span::default(), Part::DiscardText);
+        out.delta(stream, Node::MISSING, TextRange::default(), Part::DiscardText);
     } else if text.is_filled() && thought.boolean() != Some(true) {
         let text = out.text(text);
         out.delta(stream, Node::MISSING, text, Part::Text);

@@ -128,7 +128,10 @@ pub(super) fn tool_result(out: &mut EventWriter, result: Node) -> ToolResult {
     let shows_structured = !content.is_filled() || outcome::is_error_object(structured);
     let result =
         out.result(Node::MISSING, Some(succeeded), if shows_structured { structured.or(content) } else { content });
-    ToolResult { structured: if structured.is_set() { out.put(structured.raw()) } else { Span::default() }, ..result }
+    ToolResult {
+        structured: if structured.is_set() { out.put(structured.raw()) } else { TextRange::default() },
+        ..result
+    }
 }
 
 fn task_id(node: Node) -> Node {

@@ -73,7 +73,7 @@ fn request(out: &mut EventWriter, node: Node) {
         false => RequestKind::Unnamed,
     };
     let has_prefill = kind == RequestKind::Request && last.get("role").is("assistant") && !has_calls(last);
-    let prefill = if has_prefill { out.joined([last.get("content")]) } else { Span::default() };
+    let prefill = if has_prefill { out.joined([last.get("content")]) } else { TextRange::default() };
     let model = out.text(model);
     out.begin(RecordMeta { model, api: MESSAGES, ..RecordMeta::default() });
     let fingerprint = hash((messages.raw_hash(), system.raw_hash()));

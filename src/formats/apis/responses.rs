@@ -183,7 +183,7 @@ fn event(out: &mut EventWriter, node: Node, kind: &str) {
             out.emit(Event::ResumeResponse);
             out.emit(Event::DiscardAnswer);
             let call = items::call_of(out, item, &item_kind, Position::Alone);
-            out.delta(stream, index, Span::default(), Part::Call(call));
+            out.delta(stream, index, TextRange::default(), Part::Call(call));
         }
         "output_item.done" => {
             out.emit(Event::ResumeResponse);

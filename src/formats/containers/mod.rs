@@ -100,7 +100,8 @@ impl Decoder {
             self.unreadable(prefix);
         }
         if self.keep.places && self.out.batch.events[first_event..].iter().any(can_make_a_row) {
-            let text = if self.keep.records { self.out.put(raw) } else { Span { start: 0, length: raw.len() as u32 } };
+            let text =
+                if self.keep.records { self.out.put(raw) } else { TextRange { start: 0, length: raw.len() as u32 } };
             let place = Place { offset: offset as u32, hash: hash(raw.as_bytes()) as u32, text };
             self.metas_from(first_event).for_each(|meta| meta.place = place);
         }

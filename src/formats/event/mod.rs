@@ -14,12 +14,12 @@ use crate::text::hash;
 
 /// A piece of a [`Batch`]'s text.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Span {
+pub struct TextRange {
     pub(super) start: u32,
     pub(super) length: u32,
 }
 
-impl Span {
+impl TextRange {
     pub fn len(self) -> usize {
         self.length as usize
     }
@@ -58,8 +58,8 @@ impl RecordCounts {
 
 impl Batch {
     #[inline]
-    pub fn str(&self, span: Span) -> &str {
-        &self.text[span.start as usize..][..span.length as usize]
+    pub fn str(&self, range: TextRange) -> &str {
+        &self.text[range.start as usize..][..range.length as usize]
     }
 
     pub fn clear(&mut self) {
@@ -75,14 +75,14 @@ pub enum Event {
     Record(RecordMeta),
     /// The record starts its session, which belongs to this agent if one is named.
     SessionStart {
-        agent: Span,
+        agent: TextRange,
     },
     Tools(ToolListUpdate),
     Turn {
         is_subagent: bool,
         has_ended: bool,
     },
-    UserMessage(Span),
+    UserMessage(TextRange),
     Request(Box<Request>),
     /// The rest of the record belongs to this response.
     Response(Response),
@@ -101,16 +101,16 @@ pub enum Event {
     Rpc(RpcEvent),
     /// The host logged its own verdict on a call.
     HostGate {
-        tool: Span,
-        call_id: Span,
+        tool: TextRange,
+        call_id: TextRange,
         execute: bool,
     },
     /// A service reported an error. Repeats of it have the same key.
     ServiceError {
         key: Option<u64>,
-        text: Span,
+        text: TextRange,
     },
-    Damaged(Span),
+    Damaged(TextRange),
     /// Something in no known shape plainly is a call. `digest` is the [`call_digest`] of what it seems to hold.
     UnreadCall {
         digest: u64,
@@ -138,8 +138,8 @@ pub struct RecordMeta {
     pub scope: Scope,
     pub api: Api,
     pub exchange: Option<ExchangeKey>,
-    pub turn: Span,
-    pub model: Span,
+    pub turn: TextRange,
+    pub model: TextRange,
 }
 
 /// Where a whole record can be read again.
@@ -148,7 +148,7 @@ pub struct Place {
     pub offset: u32,
     pub hash: u32,
     /// Its length; and its text, if the log cannot be read again.
-    pub text: Span,
+    pub text: TextRange,
 }
 
 /// A family of records. A response answers only a request of its own family.
@@ -163,11 +163,11 @@ pub struct Api {
 #[derive(Clone, Copy, Debug, Default)]
 pub enum Scope {
     /// A session with an ID. A subagent is a conversation of its own inside its session.
-    Session { id: Span, subagent: Option<u32> },
+    Session { id: TextRange, subagent: Option<u32> },
     /// The session of its turn, or else the log's latest.
     LatestSession,
     /// A JSON-RPC connection. `channel` tells it from others in the log, and `server` is its name there, if any.
-    Connection { channel: u64, server: Span },
+    Connection { channel: u64, server: TextRange },
     /// No session: a request, a response, or a message that was saved by itself.
     #[default]
     NoSession,
@@ -222,17 +222,17 @@ pub struct Response {
 pub struct ToolRef {
     pub kind: ToolKind,
     /// A function's namespace or an MCP server's label.
-    pub namespace: Span,
-    pub name: Span,
+    pub namespace: TextRange,
+    pub name: TextRange,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub struct Call {
     pub tool: ToolRef,
-    pub id: Span,
+    pub id: TextRange,
     /// A second ID that a later record may use for it.
-    pub item_id: Span,
-    pub arguments: Span,
+    pub item_id: TextRange,
+    pub arguments: TextRange,
     pub content: Content,
     /// It is in the list of calls that the host is asked to run, so this is the copy that the host got.
     pub is_pending: bool,
@@ -266,11 +266,11 @@ pub enum Outcome {
 
 #[derive(Clone, Copy, Debug)]
 pub struct ToolResult {
-    pub call_id: Span,
+    pub call_id: TextRange,
     pub outcome: Outcome,
-    pub text: Span,
+    pub text: TextRange,
     /// The JSON value that it has beside its text, if any.
-    pub structured: Span,
+    pub structured: TextRange,
     pub form: ResultForm,
     /// The call is still running, and a later result replaces this one.
     pub is_interim: bool,
@@ -292,7 +292,7 @@ pub enum ResultForm {
 pub struct Answer {
     /// A hash of its message's ID, if that has one.
     pub message: Option<u64>,
-    pub text: Span,
+    pub text: TextRange,
     pub finality: Finality,
 }
 

@@ -1,6 +1,6 @@
 //! A request to a model, and the history that it carries.
 
-use super::{Call, Span, ToolResult};
+use super::{Call, TextRange, ToolResult};
 use crate::schema::AvailableTools;
 
 #[derive(Debug, Default)]
@@ -16,7 +16,7 @@ pub struct Request {
     /// A conversation that the service keeps.
     pub stored_conversation: Option<u64>,
     /// The start of the answer, which the request wrote for the model.
-    pub prefill: Span,
+    pub prefill: TextRange,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -41,10 +41,10 @@ pub struct HistoryItem {
 
 #[derive(Clone, Copy, Debug)]
 pub enum HistoryMessage {
-    User(Span),
+    User(TextRange),
     /// `is_answer` is false for text beside a call.
     Assistant {
-        text: Span,
+        text: TextRange,
         is_answer: bool,
     },
     Call(Call),

@@ -1,13 +1,13 @@
 //! The messages on a JSON-RPC connection.
 
-use super::{Call, Span, ToolResult};
+use super::{Call, TextRange, ToolResult};
 
 /// A JSON-RPC message. Each `id` is a digest of the message's ID.
 #[derive(Clone, Copy, Debug)]
 pub enum RpcEvent {
     /// The client starts a new connection.
     Connect,
-    ServerName(Span),
+    ServerName(TextRange),
     /// `is_retry` marks a call that is sent again only because the server asked for that.
     Call {
         id: u64,

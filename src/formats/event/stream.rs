@@ -1,6 +1,6 @@
 //! The events of a streamed response.
 
-use super::{Call, ResponseName, Span};
+use super::{Call, ResponseName, TextRange};
 
 #[derive(Clone, Copy, Debug)]
 pub enum StreamEvent {
@@ -35,7 +35,7 @@ pub struct Delta {
     pub stream: StreamRef,
     /// Its place in the response, if the stream tells.
     pub index: Option<u32>,
-    pub text: Span,
+    pub text: TextRange,
     pub part: Part,
 }
 
