@@ -15,7 +15,7 @@ fn frames(input: &[u8], piece: usize, memo: Option<Memo>) -> Vec<(u32, String)> 
                 Frame::Record { node, .. } => format!("{} {}", node.raw(), node.digest()),
                 Frame::Text(text) => format!("{text:?}"),
                 Frame::Damaged { .. } => "damaged".into(),
-                Frame::ListOpen => "list".into(),
+                Frame::ListOpen { .. } => "list".into(),
                 Frame::ListClose => return,
             };
             found.push((base + line, seen));

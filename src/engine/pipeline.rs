@@ -8,11 +8,10 @@ use std::thread;
 use parking_lot::{Mutex, RwLockWriteGuard};
 
 use super::Shared;
-use crate::formats::{Decoder, Hint, Keep, REPEATED_KEYS, page_opening};
+use crate::formats::{Decoder, Hint, Keep, REPEATED_KEYS, list_opening};
 use crate::json::Memo;
 use crate::link::{Linker, Part};
 use crate::parallel::{self, Turns};
-use crate::source::YamlError;
 use crate::source::follow::PartStart;
 use crate::source::paths::reason;
 use crate::source::{Block, Blocks, Framer, NOT_TEXT, Scanner};
@@ -99,7 +98,7 @@ impl Pipeline {
             buffer: Vec::new(),
             scanner: Scanner {
                 memo: tuning.memo.then(|| Memo::new(REPEATED_KEYS)),
-                list_opening: Some(page_opening),
+                list_opening: Some(list_opening),
                 ..Scanner::default()
             },
             decoder: Decoder::new(registry.clone(), keep),
@@ -162,13 +161,10 @@ impl Pipeline {
         if error.kind() == NOT_TEXT {
             store.sources[position.source()].counts.hint = Some(Hint::Binary);
         } else {
-            let why = match error.get_ref().filter(|inner| inner.is::<YamlError>()) {
-                Some(in_cassette) => format!("the rest cannot be read: {in_cassette}"),
-                None => format!(
-                    "the rest cannot be read: {}. If it is compressed, it may be cut short or corrupt",
-                    reason(error)
-                ),
-            };
+            let why = format!(
+                "the rest cannot be read: {}. If it is compressed, it may be cut short or corrupt",
+                reason(error)
+            );
             self.publisher.linker.lock().report_damage(&mut store, &position.part, &why);
         }
         self.publisher.publish(store);

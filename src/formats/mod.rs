@@ -11,9 +11,10 @@ pub mod replies;
 mod time;
 pub mod tool_names;
 pub mod tools;
+mod url;
 mod writer;
 
-pub use containers::{Decoder, Hint, page_opening};
+pub use containers::{Decoder, Hint, list_opening};
 pub use time::parse_time;
 use writer::EventWriter;
 

@@ -24,6 +24,8 @@ pub(super) struct Envelope {
     pub server: TextRange,
     /// It applies to a record that should be in a session, and names none.
     pub session: TextRange,
+    /// It applies to a record that names no model.
+    pub model: TextRange,
 }
 
 pub(super) struct EventWriter {
@@ -56,13 +58,20 @@ impl EventWriter {
     /// Begins a record.
     #[inline]
     pub fn begin(&mut self, meta: RecordMeta) {
-        let Envelope { line, time, exchange, session, .. } = self.envelope;
+        let Envelope { line, time, exchange, session, model, .. } = self.envelope;
+        let model = if meta.model.is_empty() { model } else { meta.model };
         let scope = match meta.scope {
             Scope::LatestSession if !session.is_empty() => Scope::Session { id: session, subagent: None },
             own => own,
         };
-        self.pending_meta =
-            Some(RecordMeta { line, scope, time: time.or(meta.time), exchange: meta.exchange.or(exchange), ..meta });
+        self.pending_meta = Some(RecordMeta {
+            line,
+            scope,
+            model,
+            time: time.or(meta.time),
+            exchange: meta.exchange.or(exchange),
+            ..meta
+        });
     }
 
     #[inline]

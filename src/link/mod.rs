@@ -105,7 +105,8 @@ impl Linker {
                         }
                     });
                 }
-                (Event::Page { is_open, line }, _) => part.page(cx, *is_open, *line),
+                (Event::ListOpen { is_page, line }, _) => part.open_list(cx, *is_page, *line),
+                (Event::ListClose, _) => part.close_list(),
                 (_, Some(record)) => apply(cx, record, event),
                 (_, None) => {}
             }
@@ -115,7 +116,7 @@ impl Linker {
     /// The part has no more records.
     pub fn finish_part(&mut self, store: &mut Store, part: &mut Part) {
         let log = store.sources[part.source].log;
-        part.report_open_page(&mut self.context(store, log));
+        part.report_open_list(&mut self.context(store, log));
         store.revision += 1;
     }
 
@@ -167,6 +168,6 @@ fn apply(cx: &mut Context, record: &mut Record, event: &Event) {
         Event::ServiceError { key, text } => notices::service_error(cx, &record.origin, *key, record.str(*text)),
         Event::Damaged(why) => notices::damaged(cx, record.origin.record, record.str(*why)),
         Event::UnreadCall { digest } => notices::unread_call(cx, record.origin.record, *digest),
-        Event::Record(_) | Event::Page { .. } => {}
+        Event::Record(_) | Event::ListOpen { .. } | Event::ListClose => {}
     }
 }

@@ -17,10 +17,15 @@ pub struct Part {
     has_records: bool,
     /// In a rewrite, how often each record has come so far.
     seen: HashMap<u64, u32>,
-    /// The line where the open page began.
-    page: Option<u32>,
+    open_list: Option<OpenList>,
     /// The last record's offset in its batch's block, and where it can be read again.
     last_record: Option<(u64, RecordRef)>,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct OpenList {
+    line: u32,
+    is_page: bool,
 }
 
 impl Part {
@@ -32,7 +37,7 @@ impl Part {
             start,
             has_records: false,
             seen: HashMap::new(),
-            page: None,
+            open_list: None,
             last_record: None,
         }
     }
@@ -74,7 +79,7 @@ impl Part {
     #[inline]
     pub(super) fn locate(&mut self, store: &mut Store, batch: &Batch, meta: &RecordMeta) -> RecordRef {
         let next_row = store.table().next_id();
-        store.sources[self.source].continue_at(next_row, self.page.is_some());
+        store.sources[self.source].continue_at(next_row, self.open_list.is_some_and(|list| list.is_page));
         let line = self.line.saturating_add(meta.line).saturating_add(1);
         let (offset, text) = (self.offset + u64::from(meta.place.offset), meta.place.text);
         let place = match self.last_record {
@@ -94,20 +99,24 @@ impl Part {
         record
     }
 
-    /// A page opens or closes at this line of the batch.
-    pub(super) fn page(&mut self, cx: &mut Context, is_open: bool, line: u32) {
-        if is_open {
-            self.report_open_page(cx);
-        }
-        self.page = is_open.then_some(self.line + line);
+    /// A list of records opens at this line of the batch.
+    pub(super) fn open_list(&mut self, cx: &mut Context, is_page: bool, line: u32) {
+        self.report_open_list(cx);
+        self.open_list = Some(OpenList { line: self.line + line, is_page });
     }
 
-    pub(super) fn report_open_page(&mut self, cx: &mut Context) {
+    pub(super) fn close_list(&mut self) {
+        self.open_list = None;
+    }
+
+    pub(super) fn report_open_list(&mut self, cx: &mut Context) {
+        let Some(OpenList { line, is_page }) = self.open_list.take() else { return };
         let last_row = cx.store.rows().rev().take(1024).find(|row| row.record().source == self.source);
         let is_told = last_row.is_some_and(|row| row.status() == Status::Damaged);
-        if let (Some(line), false) = (self.page.take(), is_told) {
+        if !is_told {
             let record = RecordRef { source: self.source, line: line + 1, place: None };
-            notices::damaged(cx, record, "the page is cut off before its end, so items may be missing");
+            let what = if is_page { "page" } else { "list" };
+            notices::damaged(cx, record, &format!("the {what} is cut off before its end, so items may be missing"));
         }
     }
 }

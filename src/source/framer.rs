@@ -18,7 +18,7 @@ pub enum Frame<'a> {
     /// `start` is the beginning of the record, to tell it from others. It is never shown.
     Damaged { damage: Damage, start: &'a [u8] },
     /// The elements of a list inside a record follow, as records of their own.
-    ListOpen,
+    ListOpen { is_page: bool },
     /// A list that held records ended.
     ListClose,
 }
@@ -55,11 +55,19 @@ impl fmt::Display for Damage {
 pub struct Scanner {
     pub tape: Tape,
     pub memo: Option<Memo>,
-    pub list_opening: Option<ListOpening>,
+    pub list_opening: Option<FindList>,
 }
 
-/// Tells how many bytes of a record come before a list whose elements are to be framed one by one, if it has one.
-pub type ListOpening = fn(&[u8]) -> Option<usize>;
+/// Finds the list in a record whose elements are to be framed one by one, if it has one.
+pub type FindList = fn(&[u8]) -> Option<ListOpening>;
+
+#[derive(Clone, Copy, Debug)]
+pub struct ListOpening {
+    /// How many bytes of the record come before the first element.
+    pub length: usize,
+    /// Whether it is a page of an API's items, which may be newest first.
+    pub is_page: bool,
+}
 
 /// What framing carries from one piece of input to the next. It is the default at a fresh line,
 /// which lets pieces that start on one be framed in parallel.
@@ -179,11 +187,11 @@ impl Pass<'_> {
     fn record(&mut self, start: usize, scanner: &mut Scanner) -> Option<()> {
         let prefix = &self.input[self.at..start];
         let rest = &self.input[start..];
-        if let Some(opening) = scanner.list_opening.and_then(|length_of| length_of(rest)) {
+        if let Some(ListOpening { length, is_page }) = scanner.list_opening.and_then(|find| find(rest)) {
             self.close_list(prefix);
-            (self.sink)(self.line, Frame::ListOpen);
-            self.line += memchr_iter(b'\n', &rest[..opening]).count() as u32;
-            self.at = start + opening;
+            (self.sink)(self.line, Frame::ListOpen { is_page });
+            self.line += memchr_iter(b'\n', &rest[..length]).count() as u32;
+            self.at = start + length;
             self.framer.after_record = true;
             return Some(());
         }

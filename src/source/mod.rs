@@ -13,9 +13,9 @@ pub mod watch;
 mod yaml;
 
 pub use blocks::{Block, Blocks};
-pub use framer::{Damage, Frame, Framer, MAX_RECORD, Scanner};
+pub use cassette::DAMAGE_KEY;
+pub use framer::{Damage, Frame, Framer, ListOpening, MAX_RECORD, Scanner};
 pub use open::{NOT_TEXT, decoded, read_again};
 
 #[cfg(test)]
 mod tests;
-pub use yaml::YamlError;

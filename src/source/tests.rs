@@ -6,7 +6,7 @@ fn frames(log: &str) -> Vec<String> {
     Framer::default().run(
         log.as_bytes(),
         true,
-        &mut Scanner { list_opening: Some(crate::formats::page_opening), ..Scanner::default() },
+        &mut Scanner { list_opening: Some(crate::formats::list_opening), ..Scanner::default() },
         &mut |line, frame| match frame {
             Frame::Record { node, .. } => found.push(format!("{} {}", line + 1, node.to_value())),
             Frame::Damaged { .. } => found.push(format!("{} !", line + 1)),

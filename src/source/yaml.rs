@@ -12,7 +12,7 @@ const MAX_DEPTH: usize = 120;
 
 #[derive(Debug)]
 pub struct YamlError {
-    line: usize,
+    pub line: usize,
     why: String,
 }
 
@@ -22,24 +22,37 @@ impl std::fmt::Display for YamlError {
     }
 }
 
-impl std::error::Error for YamlError {}
-
 pub struct YamlReader<'a> {
     parser: Parser<'a, StrInput<'a>>,
+    /// How many lines of the file come before the text.
+    skipped: usize,
     line: usize,
+    bad_body: Option<YamlError>,
     anchors: HashMap<usize, String>,
     /// How much text anchors and aliases have copied.
     copied: usize,
 }
 
 impl<'a> YamlReader<'a> {
-    pub fn new(text: &'a str) -> Self {
-        Self { parser: Parser::new_from_str(text), line: 1, anchors: HashMap::new(), copied: 0 }
+    pub fn new(text: &'a str, first_line: usize) -> Self {
+        Self {
+            parser: Parser::new_from_str(text),
+            skipped: first_line - 1,
+            line: first_line,
+            bad_body: None,
+            anchors: HashMap::new(),
+            copied: 0,
+        }
     }
 
     /// The line of what was read last.
     pub fn line(&self) -> usize {
         self.line
+    }
+
+    /// Why a binary body could not be read, if one since the last call could not. It was given as an empty string.
+    pub fn take_bad_body(&mut self) -> Option<YamlError> {
+        self.bad_body.take()
     }
 
     fn error(&self, why: impl ToString) -> YamlError {
@@ -49,8 +62,9 @@ impl<'a> YamlReader<'a> {
     /// The next scalar, alias, or start or end of a collection. `None` at the end of the text.
     fn next(&mut self) -> Result<Option<Event<'a>>, YamlError> {
         for item in self.parser.by_ref() {
-            let (event, span) = item.map_err(|error| YamlError { line: error.marker().line(), why: error.info() })?;
-            self.line = span.start.line();
+            let (event, span) =
+                item.map_err(|error| YamlError { line: self.skipped + error.marker().line(), why: error.info() })?;
+            self.line = self.skipped + span.start.line();
             if matches!(
                 event,
                 Event::Scalar { .. }
@@ -99,7 +113,8 @@ impl<'a> YamlReader<'a> {
         let start = out.len();
         let anchor = match self.next()? {
             Some(Event::Scalar { value, tag: Some(tag), anchor_id, .. }) if tag.suffix() == "binary" => {
-                quote_into(&binary_body::text_of_base64(&value).map_err(|why| self.error(why))?, out);
+                let text = binary_body::text_of_base64(&value).inspect_err(|why| self.bad_body = Some(self.error(why)));
+                quote_into(&text.unwrap_or_default(), out);
                 anchor_id
             }
             Some(Event::Scalar { value, style, anchor_id, tag, .. }) => {

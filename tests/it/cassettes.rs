@@ -54,7 +54,7 @@ fn binary(bytes: &[u8]) -> String {
 }
 
 #[test]
-fn a_bad_body_is_reported_with_its_line_and_earlier_rows_stay() {
+fn a_bad_body_is_reported_with_its_line_and_every_other_row_stays() {
     let aliases = (1..40).map(|level| format!("&a{level} [*a{0}, *a{0}]", level - 1)).collect::<Vec<_>>().join(", ");
     let table = [
         ("'never closed".into(), "the YAML is bad"),
@@ -64,8 +64,13 @@ fn a_bad_body_is_reported_with_its_line_and_earlier_rows_stay() {
         (format!("[&a0 some-text, {aliases}]"), "60 MiB"),
     ];
     for (body, why) in table {
-        let run = Folder::new().write("a.yaml", with_response(&body)).run("check a.yaml --format jsonl");
-        assert!(run.json().len() == 1 && run.err.contains(why) && run.err.contains("at line "), "{why}: {}", run.err);
+        let sample = read("samples/cassette.yaml").replace("call_1", "call_2");
+        let cassette = with_response(&body).replace("version: 1\n", &sample[sample.find("- request:").unwrap()..]);
+        let run = Folder::new().write("a.yaml", &cassette).run("check a.yaml --format jsonl");
+        let responses = (1..).zip(cassette.lines()).filter(|(_, line)| *line == "  response:").map(|(at, _)| at);
+        let lines: Vec<Value> = run.json().iter().map(|row| row["line"].clone()).collect();
+        assert_eq!(lines, responses.step_by(2).collect::<Vec<u32>>(), "{why}");
+        assert!(run.err.lines().count() == 1 && run.err.contains(why) && run.err.contains("at line "), "{}", run.err);
     }
 }
 
@@ -115,4 +120,42 @@ fn gemini_live_calls_get_their_tools_and_results() {
         json!({"tool_response": {"functionResponses": [{"id": "1", "name": "ship", "response": {"output": "sent"}}]}}),
     ];
     assert_eq!(rows(&log), ["FAIL ship unknown bad-value likely-ran"]);
+}
+
+fn har(entries: &[Value]) -> Value {
+    json!({"log": {"version": "1.2", "pages": [{"id": "entries"}], "entries": entries}})
+}
+
+fn har_entry(id: &str, padding: usize) -> Value {
+    let tools = json!({"tools": [{"toolSpec": {"name": "ship", "inputSchema": {"json": schema()}}}]});
+    let request = json!({"messages": [{"role": "user", "content": [{"text": id}]}], "toolConfig": tools});
+    let content = json!([{"toolUse": {"toolUseId": id, "name": "ship", "input": bad()}}]);
+    let response = json!({"stopReason": "tool_use", "output": {"message": {"role": "assistant", "content": content}}});
+    let headers = json!([{"name": "X-Org", "value": "synthetic-cookie"}, {"name": "X", "value": " ".repeat(padding)}]);
+    let body = json!({"mimeType": "", "encoding": "base64", "text": BASE64_STANDARD.encode(gzip(response.to_string().as_bytes()))});
+    json!({
+        "request": {"url": "https://bedrock.example/model/nova/converse", "headers": headers, "postData": {"text": request.to_string()}},
+        "response": {"headers": [{"name": "Set-Cookie", "value": "synthetic-cookie"}], "content": body},
+    })
+}
+
+#[test]
+fn a_har_gives_rows_at_their_bodies_with_the_model_and_no_header() {
+    let (folder, text) = (Folder::new(), format!("{:#}", har(&[har_entry("a", 0), har_entry("b", 0)])));
+    let rows = folder.write("a.har", &text).run("check a.har --format jsonl").json();
+    let bodies = (1..).zip(text.lines()).filter(|(_, line)| line.contains("H4sI")).map(|(at, _)| json!([at, "nova"]));
+    assert_eq!(rows.iter().map(|row| json!([row["line"], row["model"]])).collect::<Vec<_>>(), Vec::from_iter(bodies));
+    let mut screen = Screen::new(Following::start(folder.path("a.har")).store, 140, 60, "default");
+    screen.keys("r").find("base64");
+    assert!(!screen.text().contains("synthetic-cookie") && !screen.text().contains("headers"));
+}
+
+#[test]
+fn a_har_may_be_larger_than_a_record_and_one_that_is_cut_is_not_green() {
+    let entry = har_entry("ID", 1 << 20).to_string();
+    let entries: Vec<String> = (0..70).map(|id| entry.replace("ID", &id.to_string())).collect();
+    let text = har(&[json!("ALL")]).to_string().replace("\"ALL\"", &entries.join(","));
+    assert_eq!(outline(&load(&text).read()).len(), 70);
+    let whole = har(&[har_entry("a", 0)]).to_string();
+    assert_eq!(outline(&load(whole.trim_end_matches("]}}")).read()), ["FAIL ship bad-value", "damaged"]);
 }

@@ -1,10 +1,11 @@
-//! Records that belong to no one API: a bare tool, a host's own gate record, and a service's error.
+//! Records that belong to no one API: a bare tool, a host's own gate record, a service's error, and word of damage.
 
 use super::{Format, Record, Rest};
 use crate::formats::EventWriter;
 use crate::formats::event::*;
 use crate::json::Node;
 use crate::schema::ToolListUpdate;
+use crate::source::DAMAGE_KEY;
 
 pub(super) const FORMAT: Format = Format { recognizes: |record| kind(record).is_some(), decode };
 
@@ -12,17 +13,19 @@ enum Kind {
     Tool,
     HostGate,
     Error,
+    Damage,
 }
 
 fn kind(record: &Record) -> Option<Kind> {
-    let [name, function, check, execute, error, code] =
-        record.node.fields(["name", "function", "check", "execute", "error", "code"]);
+    let [name, function, check, execute, error, code, damage] =
+        record.node.fields(["name", "function", "check", "execute", "error", "code", DAMAGE_KEY]);
     let has_parameters = || record.node.get("parameters").or(function.get("parameters")).is_set();
     match &*record.kind {
         "function" if name.or(function.get("name")).is_string() && has_parameters() => Some(Kind::Tool),
         _ if check.is_string() && execute.boolean().is_some() => Some(Kind::HostGate),
         "error" if error.is_object() || code.exists() => Some(Kind::Error),
         "" if is_error_body(record.node, error) => Some(Kind::Error),
+        "" if damage.is_string() => Some(Kind::Damage),
         _ => None,
     }
 }
@@ -52,6 +55,11 @@ fn decode(out: &mut EventWriter, record: &Record) -> Rest {
             out.emit(Event::Stream(StreamEvent::Interrupted));
             let key = node.get("event_id").is_filled().then(|| node.raw_hash());
             out.service_error("the service reported an error", node.get("error").or(node), key);
+        }
+        Some(Kind::Damage) => {
+            out.begin(RecordMeta::default());
+            let why = out.text(node.get(DAMAGE_KEY));
+            out.emit(Event::Damaged(why));
         }
         None => {}
     }

@@ -1,6 +1,7 @@
 //! Finds the records that the APIs know, in whatever holds them, and says where each one is.
 
-mod pages;
+mod har;
+mod lists;
 mod unread_calls;
 mod unreadable;
 mod wrappers;
@@ -8,7 +9,7 @@ mod wrappers;
 use std::ops::Range;
 use std::sync::Arc;
 
-pub use pages::page_opening;
+pub use lists::list_opening;
 pub(super) use unread_calls::unread_call;
 pub use unreadable::Hint;
 
@@ -25,6 +26,8 @@ pub struct Decoder {
     out: EventWriter,
     keep: Keep,
     lines: Lines,
+    /// The addresses of the frame's record in memory, and its offset in the block.
+    record: (Range<usize>, usize),
     /// How many strings the value being searched is inside of.
     strings_opened: u8,
 }
@@ -54,7 +57,7 @@ impl Lines {
 
 impl Decoder {
     pub fn new(registry: Arc<SchemaRegistry>, keep: Keep) -> Self {
-        Self { out: EventWriter::new(registry), keep, lines: Lines::default(), strings_opened: 0 }
+        Self { out: EventWriter::new(registry), keep, lines: Lines::default(), record: (0..0, 0), strings_opened: 0 }
     }
 
     pub fn batch(&self) -> &Batch {
@@ -78,33 +81,52 @@ impl Decoder {
                 }
                 self.damaged(start, &damage.to_string());
             }
-            Frame::ListOpen => self.page(true),
-            Frame::ListClose => self.page(false),
+            Frame::ListOpen { is_page } => self.open_list(is_page),
+            Frame::ListClose => self.out.batch.events.push(Event::ListClose),
         }
     }
 
     fn top_record(&mut self, prefix: &[u8], node: Node, offset: usize, multiline: bool) {
         let raw = node.raw();
+        self.record = (raw.as_ptr().addr()..raw.as_ptr().addr() + raw.len(), offset);
         if multiline {
-            self.lines.addresses = raw.as_ptr().addr()..raw.as_ptr().addr() + raw.len();
+            self.lines.addresses = self.record.0.clone();
             self.lines.breaks.clear();
         }
         if prefix.len() > "data: ".len() {
             self.read_prefix(prefix);
         }
-        let first_event = self.out.batch.events.len();
-        let is_known = self.search(node, "").is_known;
+        let is_known = self.shown_alone(node, |decoder| decoder.search(node, "")).is_known;
         self.out.batch.counts.known += u64::from(is_known);
         self.out.batch.counts.unknown += u64::from(!is_known);
         if !is_known && !prefix.is_empty() {
             self.unreadable(prefix);
         }
-        if self.keep.places && self.out.batch.events[first_event..].iter().any(can_make_a_row) {
+    }
+
+    /// Runs `read`, and makes `node` the raw record that is shown for what it finds, unless that has a smaller one.
+    #[inline]
+    fn shown_alone<T>(&mut self, node: Node, read: impl FnOnce(&mut Self) -> T) -> T {
+        let first_event = self.out.batch.events.len();
+        let (found, raw) = (read(self), node.raw());
+        let (address, (addresses, offset)) = (raw.as_ptr().addr(), self.record.clone());
+        let is_needed = self.keep.places
+            && addresses.contains(&address)
+            && self.out.batch.events[first_event..].iter().any(can_make_a_row)
+            && self.metas_from(first_event).any(|meta| meta.place.text.is_empty());
+        if is_needed {
             let text =
                 if self.keep.records { self.out.put(raw) } else { TextRange { start: 0, length: raw.len() as u32 } };
-            let place = Place { offset: offset as u32, hash: hash(raw.as_bytes()) as u32, text };
-            self.metas_from(first_event).for_each(|meta| meta.place = place);
+            let offset = (offset + address - addresses.start) as u32;
+            let place = Place { offset, hash: hash(raw.as_bytes()) as u32, text };
+            self.metas_from(first_event).filter(|meta| meta.place.text.is_empty()).for_each(|meta| meta.place = place);
         }
+        found
+    }
+
+    /// Gives the records that follow the line of `node`.
+    fn move_to(&mut self, node: Node) {
+        self.out.envelope.line = self.lines.of(node).unwrap_or(self.out.envelope.line);
     }
 
     fn read_prefix(&mut self, prefix: &[u8]) {
@@ -165,8 +187,8 @@ impl Decoder {
         self.emit_for_text(text, Event::Damaged(why));
     }
 
-    fn page(&mut self, is_open: bool) {
-        self.out.batch.events.push(Event::Page { is_open, line: self.out.envelope.line });
+    fn open_list(&mut self, is_page: bool) {
+        self.out.batch.events.push(Event::ListOpen { is_page, line: self.out.envelope.line });
     }
 }
 

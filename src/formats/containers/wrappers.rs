@@ -1,11 +1,11 @@
 //! One rule for every wrapper: an unknown value is searched for known records, as objects or in strings.
 
-use super::{Decoder, pages, unreadable};
+use super::{Decoder, har, lists, unreadable};
 use crate::formats::apis::{self, Rest};
 use crate::formats::event::{Event, ExchangeKey, RecordMeta, StreamEvent};
-use crate::formats::time;
+use crate::formats::{time, url};
 use crate::json::{Kind, Node};
-use crate::source::{Frame, Framer, Scanner, binary_body};
+use crate::source::{Frame, Framer, Scanner};
 use crate::text::hash;
 
 /// How many times over a record may have been encoded as a string.
@@ -22,7 +22,7 @@ pub(super) struct Found {
 }
 
 impl Found {
-    fn and(self, other: Self) -> Self {
+    pub fn and(self, other: Self) -> Self {
         Self {
             is_known: self.is_known || other.is_known,
             requests: self.requests + other.requests,
@@ -50,7 +50,7 @@ impl Decoder {
 
     fn search_object(&mut self, node: Node, key: &str) -> Found {
         let first_event = self.out.batch.events.len();
-        self.out.envelope.line = self.lines.of(node).unwrap_or(self.out.envelope.line);
+        self.move_to(node);
         let Some(rest) = apis::decode(&mut self.out, node) else { return self.search_unknown(node, key) };
         self.set_fingerprint(first_event, node.raw().as_bytes());
         let is_request = matches!(self.out.batch.events[first_event..].last(), Some(Event::Request(_)));
@@ -63,16 +63,16 @@ impl Decoder {
 
     fn search_unknown(&mut self, node: Node, key: &str) -> Found {
         let first_event = self.out.batch.events.len();
-        if let Some(items) = pages::items(node) {
+        if let Some(items) = lists::page_items(node) {
             self.lines.count(node);
-            self.page(true);
+            self.open_list(true);
             let found = self.search(items, "");
-            self.page(false);
+            self.out.batch.events.push(Event::ListClose);
             return Found { is_known: found.is_known || !items.is_filled(), ..found };
         }
 
-        if key == "content" && node.get("encoding").is("base64") && self.strings_opened < MAX_STRINGS_OPENED {
-            return self.search_base64(node.get("text"));
+        if let Some(found) = self.known_container(node) {
+            return found;
         }
         let line = self.out.envelope.line;
         let found = self.search_members(node, &[], first_event, Found::default());
@@ -84,6 +84,38 @@ impl Decoder {
             self.set_fingerprint(first_event, node.raw().as_bytes());
         }
         found
+    }
+
+    /// Reads an object that holds records in known places, if this is one.
+    fn known_container(&mut self, node: Node) -> Option<Found> {
+        let read = match () {
+            _ if har::is_entry(node) => Self::har_entry,
+            _ => return None,
+        };
+        self.lines.count(node);
+        let outer = self.out.envelope;
+        let found = read(self, node);
+        self.out.envelope = outer;
+        Some(found)
+    }
+
+    /// Reads a request and then its response, which is told what the request gave.
+    pub(super) fn exchange(
+        &mut self,
+        request: impl FnOnce(&mut Self) -> Found,
+        response: impl FnOnce(&mut Self, Found) -> Found,
+    ) -> Found {
+        let first_event = self.out.batch.events.len();
+        let request = request(self);
+        let found = request.and(response(self, request));
+        if request.is_one_request() { self.join(first_event, found) } else { found }
+    }
+
+    /// Joins the request at `first_event` to the records after it.
+    fn join(&mut self, first_event: usize, found: Found) -> Found {
+        self.metas_from(first_event).for_each(|meta| meta.exchange = Some(ExchangeKey::SameRecord));
+        self.out.batch.events.push(Event::Stream(StreamEvent::ExchangeEnded));
+        Found { requests: 0, has_others: true, ..found }
     }
 
     /// Searches an object's members. What was `found` so far has the events from `first_event` on.
@@ -110,9 +142,7 @@ impl Decoder {
         }
         self.out.envelope = outer;
         if has_request_member && found.requests == 1 && found.has_others {
-            self.metas_from(first_event).for_each(|meta| meta.exchange = Some(ExchangeKey::SameRecord));
-            self.out.batch.events.push(Event::Stream(StreamEvent::ExchangeEnded));
-            found.requests = 0;
+            return self.join(first_event, found);
         }
         found
     }
@@ -121,7 +151,10 @@ impl Decoder {
     fn read_envelope(&mut self, wrapper: Node) {
         let [custom_id, exchange, exchange_id, request_id] =
             wrapper.fields(["custom_id", "exchange", "exchange_id", "request_id"]);
-        let [session, camel_session] = wrapper.fields(["session_id", "sessionId"]);
+        let [session, camel_session, address, path] = wrapper.fields(["session_id", "sessionId", "url", "path"]);
+        if let Some(address) = address.or(path).string() {
+            self.out.envelope.model = self.out.put(&url::model(&address));
+        }
         let [connection, connection_id, server, server_name] =
             wrapper.fields(["connection", "connection_id", "server", "server_name"]);
         let first_id = |ids: &[Node]| {
@@ -153,21 +186,11 @@ impl Decoder {
         {
             return Found::default();
         }
-        self.out.envelope.line = self.lines.of(node).unwrap_or(self.out.envelope.line);
+        self.move_to(node);
         self.search_text(&node.str())
     }
 
-    /// A HAR holds a body that is not plain text as base64.
-    fn search_base64(&mut self, body: Node) -> Found {
-        match binary_body::text_of_base64(&body.str()) {
-            Ok(text) if text.contains('{') && !text.trim_start().starts_with('<') => return self.search_text(&text),
-            Ok(_) => {}
-            Err(why) => self.damaged(body.raw().as_bytes(), why),
-        }
-        Found::default()
-    }
-
-    fn search_text(&mut self, text: &str) -> Found {
+    pub(super) fn search_text(&mut self, text: &str) -> Found {
         let mut found = Found::default();
         self.strings_opened += 1;
         Framer::default().run(text.as_bytes(), true, &mut Scanner::default(), &mut |_, frame| match frame {
@@ -178,7 +201,7 @@ impl Decoder {
             }
             Frame::Text(text) if text.starts_with(b"data:") => self.text_line(text),
             Frame::Text(text) => self.unreadable(text),
-            Frame::Damaged { .. } | Frame::ListOpen | Frame::ListClose => {}
+            Frame::Damaged { .. } | Frame::ListOpen { .. } | Frame::ListClose => {}
         });
         self.strings_opened -= 1;
         found

@@ -115,11 +115,12 @@ pub enum Event {
     UnreadCall {
         digest: u64,
     },
-    /// A page of items, which may be newest first, opens or closes.
-    Page {
-        is_open: bool,
+    /// A list of records opens. A page of an API's items may be newest first.
+    ListOpen {
+        is_page: bool,
         line: u32,
     },
+    ListClose,
 }
 
 /// Equal for calls to one tool whose arguments are equal by value.
