@@ -186,6 +186,7 @@ impl Pipeline {
         let worker = &mut self.workers[0];
         let progress = worker.frame_carry(&mut position, true);
         worker.link(&mut position, progress, &self.publisher);
+        worker.link_spans(&position, &self.publisher);
         let mut store = self.publisher.store.write();
         let (mut linker, log) = (self.publisher.linker.lock(), store.sources[position.source()].log);
         linker.finish_part(&mut store, &mut position.part);
@@ -236,13 +237,18 @@ impl Worker {
                         || position.carry.len() >= 2 * position.tried
                         || (block.drained
                             && (block.length == 0 || self.buffer[..block.length].trim_ascii_end().ends_with(b"}")));
-                    if !is_due {
+                    if !is_due && !block.drained {
                         return false;
                     }
-                    self.frame_carry(position, false)
+                    self.decoder.clear();
+                    if is_due { self.frame_carry(position, false) } else { (0, 0) }
                 }
             };
-            self.link(position, progress, publisher)
+            let has_more = self.link(position, progress, publisher);
+            if block.drained {
+                self.link_spans(position, publisher);
+            }
+            has_more
         });
         self.batch.validate();
         // Otherwise the verdicts go back with the next block, which saves a wait for the lock.
@@ -272,6 +278,21 @@ impl Worker {
         let has_more = store.swap_batch(&mut self.batch);
         publisher.publish(store);
         has_more
+    }
+
+    /// Spans are linked in time order, so that waits until the reader has nothing more.
+    fn link_spans(&mut self, position: &ReadPosition, publisher: &Publisher) {
+        let mut has_more = {
+            let store = publisher.store.read();
+            publisher.linker.lock().has_spans(&store, &position.part)
+        };
+        while has_more {
+            self.batch.validate();
+            let mut store = publisher.store.write();
+            has_more = publisher.linker.lock().link_spans(&mut store, &position.part);
+            store.swap_batch(&mut self.batch);
+            publisher.publish(store);
+        }
     }
 
     fn validate_all(&mut self, publisher: &Publisher) {

@@ -1,13 +1,14 @@
 //! Turns records into events that belong to no API. Nothing after this module knows any API's shape.
 //!
 //! [`containers`] finds the records, in whatever wraps them. Each file in [`apis`] recognizes and
-//! decodes one API's records, and writes their events through an [`EventWriter`].
+//! decodes one API's records, and writes their events through an [`EventWriter`]. [`spans`] does that for traces.
 
 mod apis;
 mod containers;
 pub mod event;
 pub mod outcome;
 pub mod replies;
+mod spans;
 mod time;
 pub mod tool_names;
 pub mod tools;
@@ -15,6 +16,7 @@ mod url;
 mod writer;
 
 pub use containers::{Decoder, Hint, list_opening};
+pub use spans::SPAN_CONTENT_ADVICE;
 pub use time::parse_time;
 use writer::EventWriter;
 

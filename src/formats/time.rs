@@ -4,27 +4,33 @@ use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::Offset;
 
-use crate::json::{Kind, Node};
+use crate::json::Node;
 
 /// An ISO 8601 date or time. One with no offset is taken as UTC.
 pub fn parse_time(text: &str) -> Option<i64> {
-    let civil = || Offset::UTC.to_timestamp(text.parse::<DateTime>().ok()?).ok();
-    text.parse::<Timestamp>().ok().or_else(civil).map(|time| time.as_millisecond())
+    timestamp(text).map(|time| time.as_millisecond())
+}
+
+fn timestamp(text: &str) -> Option<Timestamp> {
+    text.parse().ok().or_else(|| Offset::UTC.to_timestamp(text.parse::<DateTime>().ok()?).ok())
 }
 
 /// A string, or a count since 1970 in any unit from seconds to nanoseconds.
 pub(super) fn of(node: Node) -> Option<i64> {
-    if node.kind() == Kind::String {
-        return parse_time(&node.str());
-    }
+    microseconds(node).map(|time| time.div_euclid(1000))
+}
+
+/// Like [`of`], but in microseconds, which put spans in order.
+pub(super) fn microseconds(node: Node) -> Option<i64> {
     // Smaller numbers are durations and sequence numbers.
-    const YEAR_2001_TO_2286: std::ops::Range<f64> = 1e12..1e13;
-    let count = node.number()?;
-    [1e3, 1.0, 1e-3, 1e-6]
-        .iter()
-        .map(|scale| count * scale)
-        .find(|time| YEAR_2001_TO_2286.contains(time))
-        .map(|time| time as i64)
+    const YEAR_2001_TO_2286: std::ops::Range<f64> = 1e15..1e16;
+    let count = match node.string() {
+        Some(text) if text.contains('-') => return timestamp(&text).map(|time| time.as_microsecond()),
+        Some(digits) => digits.parse().ok()?,
+        None => node.number()?,
+    };
+    let scaled = [1e6, 1e3, 1.0, 1e-3].map(|scale| count * scale);
+    scaled.into_iter().find(|time| YEAR_2001_TO_2286.contains(time)).map(|time| time.round() as i64)
 }
 
 pub(super) fn in_members(wrapper: Node) -> Option<i64> {

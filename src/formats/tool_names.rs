@@ -12,3 +12,8 @@ pub fn split_server<'a>(namespace: &'a str, name: &'a str) -> Option<(&'a str, &
 pub fn takes_the_card(name: &str) -> bool {
     name == "StructuredOutput"
 }
+
+/// Whether a call to this tool only hands over the final answer. pydantic-ai may wrap that, so `--card` does not fit it.
+pub fn delivers_the_answer(name: &str) -> bool {
+    takes_the_card(name) || name == "final_result" || name.starts_with("final_result_")
+}

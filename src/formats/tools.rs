@@ -12,6 +12,8 @@ pub struct WrittenTool<'a> {
     pub namespace: Cow<'a, str>,
     pub name: Cow<'a, str>,
     pub input_schema: Option<Node<'a>>,
+    /// False if it has none, or one only because it names no parameters.
+    pub has_own_schema: bool,
     pub output_schema: Option<Node<'a>>,
     pub is_deferred: bool,
     pub is_async: bool,
@@ -28,20 +30,24 @@ pub fn has_tool_search(list: Node) -> bool {
     list.elements().any(|tool| tool.get("type").str().starts_with("tool_search") || tool.get("name").is("ToolSearch"))
 }
 
-pub(super) fn tool_set(list: Node, kind: ToolKind, namespace: &str, registry: &SchemaRegistry) -> ToolSet {
+pub(super) fn tool_set(written: Vec<WrittenTool>, registry: &SchemaRegistry) -> ToolSet {
+    // xAI writes a schema as JSON text.
+    let add = |schema: Node| match schema.string().map(Document::parse_record) {
+        Some(Ok(parsed)) => registry.add(parsed.root()),
+        _ => registry.add(schema),
+    };
     let definition = |tool: WrittenTool| ToolDefinition {
         key: ToolKey::new(tool.kind, &tool.namespace, &tool.name),
         schemas: ToolSchemas {
-            input: tool.input_schema.map(|schema| registry.add(schema)),
-            output: tool.output_schema.map(|schema| registry.add(schema)),
+            input: tool.input_schema.map(add),
+            output: tool.output_schema.map(add),
             is_async: tool.is_async,
         },
         namespace: tool.namespace.into(),
         name: tool.name.into(),
         is_deferred: tool.is_deferred,
     };
-    let tools = written(list, kind, namespace).into_iter().map(definition).collect();
-    ToolSet { tools, has_tool_search: has_tool_search(list), fingerprint: 0 }
+    ToolSet { tools: written.into_iter().map(definition).collect(), ..ToolSet::default() }
 }
 
 fn add<'a>(definition: Node<'a>, kind: ToolKind, namespace: &str, out: &mut Vec<WrittenTool<'a>>) {
@@ -76,11 +82,13 @@ fn add<'a>(definition: Node<'a>, kind: ToolKind, namespace: &str, out: &mut Vec<
     let parameters = [json_schema, snake_json_schema].into_iter().find(|schema| schema.is_set()).unwrap_or(parameters);
     let parameters = parameters.or(input_schema(body)).or(input_schema(body.get("schema")));
     let takes_none = || tag.is("function").then(|| NO_PARAMETERS.root());
+    let own_schema = Some(parameters).filter(|schema| schema.is_set() && !schema.is(""));
     out.push(WrittenTool {
         kind,
         namespace: own_namespace.string().filter(|own| !own.is_empty()).unwrap_or_else(|| namespace.to_owned().into()),
         name,
-        input_schema: Some(parameters).filter(|schema| schema.is_set() && !schema.is("")).or_else(takes_none),
+        input_schema: own_schema.or_else(takes_none),
+        has_own_schema: own_schema.is_some(),
         output_schema: Some(body.get("output_schema").or(body.get("outputSchema"))).filter(|schema| schema.is_filled()),
         is_deferred: deferred.boolean() == Some(true),
         is_async: is_async.or(dumped_async).boolean() == Some(true),

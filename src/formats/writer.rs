@@ -6,7 +6,7 @@ use hashbrown::HashMap;
 
 use super::event::*;
 use super::{outcome, tools};
-use crate::json::{Node, Tape};
+use crate::json::{Document, Node, Tape};
 use crate::schema::{SchemaId, SchemaRegistry, ToolKind, ToolListUpdate, ToolSet};
 use crate::text::hash;
 
@@ -95,6 +95,13 @@ impl EventWriter {
         if let Some(request) = self.request.take() {
             self.emit(Event::Request(request));
         }
+    }
+
+    /// Returns the events that `read` emits, which then are not in the batch.
+    pub fn capture(&mut self, read: impl FnOnce(&mut Self)) -> Vec<Event> {
+        let first = self.batch.events.len();
+        read(self);
+        self.batch.events.split_off(first)
     }
 
     pub fn is_in_request(&self) -> bool {
@@ -249,13 +256,34 @@ impl EventWriter {
         if !list.is_array() && !list.is_object() {
             return;
         }
+        let build = |registry: &SchemaRegistry| ToolSet {
+            has_tool_search: tools::has_tool_search(list),
+            ..tools::tool_set(tools::written(list, kind, namespace), registry)
+        };
+        let set = self.tool_set(hash((list.raw_hash(), kind, namespace)), build);
+        self.emit(Event::Tools(update(set)));
+    }
+
+    /// Emits the functions that `parse` finds in `sources`. Those with no schema are left out, since a span may drop one.
+    pub fn tools_with_schemas(&mut self, sources: &[Node], parse: impl FnOnce() -> Vec<Document>) {
+        if !sources.iter().any(|source| source.is_filled()) {
+            return;
+        }
+        let build = |registry: &SchemaRegistry| {
+            let lists = parse();
+            let written = lists.iter().flat_map(|list| tools::written(list.root(), ToolKind::Function, ""));
+            tools::tool_set(written.filter(|tool| tool.has_own_schema).collect(), registry)
+        };
+        let set = self.tool_set(sources.iter().fold(0, |sum, source| hash((sum, source.raw_hash()))), build);
+        self.emit(Event::Tools(ToolListUpdate::Add(set)));
+    }
+
+    fn tool_set(&mut self, key: u64, build: impl FnOnce(&SchemaRegistry) -> ToolSet) -> Arc<ToolSet> {
         if self.tool_sets.len() > REMEMBERED {
             self.tool_sets.clear();
         }
-        let (key, registry) = (hash((list.raw_hash(), kind, namespace)), &self.registry);
-        let build = || registry.tool_set(key, || tools::tool_set(list, kind, namespace, registry));
-        let set = self.tool_sets.entry(key).or_insert_with(build).clone();
-        self.emit(Event::Tools(update(set)));
+        let registry = &self.registry;
+        self.tool_sets.entry(key).or_insert_with(|| registry.tool_set(key, || build(registry))).clone()
     }
 
     /// Emits the withdrawal or return of the tools that some references select.

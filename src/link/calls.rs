@@ -1,7 +1,7 @@
 //! Makes one row of each call, however often the log shows it.
 
 use super::state::CallKey;
-use super::{Context, Origin, Record, responses, results, schemas};
+use super::{Context, Origin, Record, replays, responses, results, schemas};
 use crate::formats::event::{Call, Content, is_distinctive};
 use crate::json::digest_of_text;
 use crate::overrides::CalledTool;
@@ -81,6 +81,37 @@ pub(super) fn link_unless_id_is_known(cx: &mut Context, record: &mut Record, cal
     let key = CallKey::new(record.str(call.id), record.origin.turn);
     let known = cx.sessions.get(cx.store, record.origin.session).calls.rows(key).last().copied();
     known.unwrap_or_else(|| link(cx, record, call))
+}
+
+pub(super) fn link_host_copy(cx: &mut Context, record: &mut Record, call: &Call) -> RowId {
+    let (seen, origin) = (Observation::of(cx.store, record, call, ""), record.origin);
+    let key = CallKey::new(seen.id, origin.turn);
+    let with_id = cx.sessions.get(cx.store, origin.session).calls.rows(key).last().copied();
+    let table = cx.store.table();
+    let with_id = with_id.filter(|row| is_distinctive(seen.id) || table[*row].awaits_result());
+    // The host makes up an ID where the model gave none, so the calls of the last response are taken in order.
+    let last_response = cx.log.calls.last().map(|row| table[*row].response);
+    let without_id = cx
+        .log
+        .calls
+        .iter()
+        .rev()
+        .take_while(|row| Some(table[**row].response) == last_response)
+        .take(16 * COMPARED)
+        .copied()
+        .filter(|row| table[*row].call_id.is_empty() && table[*row].awaits_result() && is_available(record, *row));
+    let is_its_tool = |row: &RowId| table[*row].tool() == Some(seen.tool);
+    let Some(row) = with_id.filter(is_its_tool).or_else(|| without_id.filter(is_its_tool).last()) else {
+        let row = add(cx, &origin, &seen, None);
+        schemas::bind(cx, &origin, row);
+        return row;
+    };
+    let session = cx.sessions.get(cx.store, origin.session);
+    session.add_alias(key, row);
+    session.calls.note_repeat(key, row);
+    record.claimed.push(row);
+    replays::note_rewrite(cx, row, seen.arguments);
+    row
 }
 
 fn is_available(record: &Record, row: RowId) -> bool {

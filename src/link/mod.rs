@@ -13,6 +13,7 @@
 //! | `requests`, `replays` | Which conversation a request continues, and which earlier calls it replays |
 //! | `schemas` | Which schema a row gets |
 //! | `streams` | What streamed fragments add up to |
+//! | `spans` | Which spans of a trace show the same call |
 
 mod answers;
 mod calls;
@@ -25,6 +26,7 @@ mod responses;
 mod results;
 mod rpc;
 mod schemas;
+mod spans;
 mod state;
 mod streams;
 
@@ -34,7 +36,7 @@ use crate::json::Tape;
 use crate::store::{LogId, RecordRef, RowId, Store};
 use origin::Origin;
 pub use part::Part;
-use state::{Exchanges, Log, Sessions};
+use state::{Exchanges, Log, Sessions, Traces};
 
 #[derive(Default)]
 pub struct Linker {
@@ -42,15 +44,17 @@ pub struct Linker {
     logs: IdVec<LogId, Option<Box<Log>>>,
     sessions: Sessions,
     exchanges: Exchanges,
+    traces: Traces,
     tape: Tape,
 }
 
-/// All that linking one log's record may touch. Only session, turn and batch IDs lead out of the log.
+/// All that linking one log's record may touch. Only session, turn, batch and trace IDs lead out of the log.
 struct Context<'a> {
     store: &'a mut Store,
     log: &'a mut Log,
     sessions: &'a mut Sessions,
     exchanges: &'a mut Exchanges,
+    traces: &'a mut Traces,
     /// Memory to reuse when arguments are compared by value.
     tape: &'a mut Tape,
 }
@@ -80,7 +84,14 @@ impl Linker {
 
     fn context<'a>(&'a mut self, store: &'a mut Store, id: LogId) -> Context<'a> {
         let log = self.logs[id].get_or_insert_with(|| Box::new(Log::new(id, store)));
-        Context { store, log, sessions: &mut self.sessions, exchanges: &mut self.exchanges, tape: &mut self.tape }
+        Context {
+            store,
+            log,
+            sessions: &mut self.sessions,
+            exchanges: &mut self.exchanges,
+            traces: &mut self.traces,
+            tape: &mut self.tape,
+        }
     }
 
     /// Links a batch's events, which follow those of the part's last batch.
@@ -111,6 +122,20 @@ impl Linker {
                 (_, None) => {}
             }
         }
+    }
+
+    /// Links some of the spans that the part's log has given so far, in time order. Says whether more are waiting.
+    pub fn link_spans(&mut self, store: &mut Store, part: &Part) -> bool {
+        /// Few enough that a waiting key is not kept long.
+        const AT_ONCE: usize = 512;
+        let log = store.sources[part.source].log;
+        store.revision += 1;
+        spans::link_waiting(&mut self.context(store, log), AT_ONCE)
+    }
+
+    /// Whether the part's log has spans that wait for [`Self::link_spans`].
+    pub fn has_spans(&self, store: &Store, part: &Part) -> bool {
+        self.logs[store.sources[part.source].log].as_ref().is_some_and(|log| !log.waiting_spans.is_empty())
     }
 
     /// The part has no more records.
@@ -156,11 +181,13 @@ fn apply(cx: &mut Context, record: &mut Record, event: &Event) {
         Event::ResumeResponse => responses::resume(cx, &mut record.origin),
         Event::Call(call) => record.last_call = Some(calls::link(cx, record, call)),
         Event::CallOrRepeat(call) => record.last_call = Some(calls::link_unless_id_is_known(cx, record, call)),
+        Event::HostCopy(call) => record.last_call = Some(calls::link_host_copy(cx, record, call)),
         Event::Result(result) => results::link(cx, record, result),
         Event::Answer(answer) => answers::link(cx, record, answer),
         Event::ConfirmAnswer => answers::confirm(cx, &record.origin),
         Event::DiscardAnswer => answers::discard(cx, &record.origin),
         Event::Stream(event) => streams::link(cx, record, event),
+        Event::Span(span) => spans::add_span(cx, record, span),
         Event::Rpc(event) => rpc::link(cx, record, event),
         Event::HostGate { tool, call_id, execute } => {
             results::link_host_gate(cx, &record.origin, record.str(*tool), record.str(*call_id), *execute)

@@ -22,7 +22,7 @@ pub(super) struct Replay<'a> {
     pub evidence: ResultEvidence,
 }
 
-fn is_assistants(item: &HistoryItem) -> bool {
+pub(super) fn is_assistants(item: &HistoryItem) -> bool {
     matches!(item.message, HistoryMessage::Assistant { .. } | HistoryMessage::Call(_))
 }
 

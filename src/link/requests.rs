@@ -5,7 +5,9 @@ use super::replays::{self, Replay};
 use super::results::{self, StoredResult};
 use super::state::{Request as StoredRequest, RequestId};
 use super::{Context, Origin, Record, answers, origin, responses, schemas, streams};
-use crate::formats::event::{ExchangeKey, Finality, HistoryItem, HistoryMessage, Request, RequestKind, ToolResult};
+use crate::formats::event::{
+    ExchangeKey, Finality, HistoryItem, HistoryMessage, Request, RequestKind, ToolResult, is_distinctive,
+};
 use crate::schema::{AvailableTools, ToolListUpdate};
 use crate::store::{
     ConversationId, ConversationKind, ResponseRef, ResultEvidence, RowId, SchemaEvidence, SeenIn, Text,
@@ -163,10 +165,14 @@ impl History<'_> {
                     let is_parents_response = position < first_turn_length && !parent_has_response;
                     // The calls of one turn were made at once.
                     let origin = Origin { response: ResponseRef::Named(items[turn_start].prefix as u32), ..origin };
-                    // A result that follows changed arguments does not show that the model's own ran.
+                    // With other arguments, only an ID that looks random shows that the result is this call's.
                     let is_rewrite =
                         replay.row.is_some_and(|row| replays::note_rewrite(cx, row, replay.call.arguments));
-                    let evidence = if is_rewrite { ResultEvidence::Guess } else { replay.evidence };
+                    let evidence = if is_rewrite && !is_distinctive(replay.call.id) {
+                        ResultEvidence::Guess
+                    } else {
+                        replay.evidence
+                    };
                     unanswered.push((
                         replay.call.id,
                         self.link_call(cx, &origin, replay, is_parents_response),

@@ -22,7 +22,12 @@ pub(super) enum Need {
 impl Need {
     #[inline]
     fn of(store: &Store, row: RowId) -> Option<Self> {
-        match store.table()[row].kind {
+        Self::of_kind(store, store.table()[row].kind)
+    }
+
+    #[inline]
+    pub fn of_kind(store: &Store, kind: RowKind) -> Option<Self> {
+        match kind {
             RowKind::Call(tool) => Some(Self::Tool(store.tools[tool].key)),
             RowKind::Answer => Some(Self::Card),
             _ => None,
@@ -30,7 +35,7 @@ impl Need {
     }
 
     #[inline]
-    fn look_up(self, tools: &AvailableTools) -> Lookup {
+    pub fn look_up(self, tools: &AvailableTools) -> Lookup {
         match self {
             Self::Tool(key) => tools.find(key),
             Self::Card => tools

@@ -172,7 +172,10 @@ fn add_delta(cx: &mut Context, record: &mut Record, delta: &Delta) {
         || known.and_then(|key| cx.log.streams.get(key)).is_some_and(|stream| stream.fits(delta));
     let is_mixed = !fits && mark_mixed(cx, stream_group);
     // The end of a block that the log lacks starts nothing.
-    let can_start = !matches!(delta.part, Part::BlockEnd { .. } | Part::Arguments | Part::DiscardText);
+    let can_start = !matches!(
+        delta.part,
+        Part::BlockEnd { .. } | Part::Arguments | Part::DiscardText | Part::ArgumentAt(_) | Part::CallContinues(_)
+    );
     let Some(key) = known.or_else(|| can_start.then(|| open(cx, record, delta))?) else { return };
     let Some(mut stream) = cx.log.streams.remove(key) else { return };
     stream.is_mixed |= is_mixed;
@@ -180,6 +183,9 @@ fn add_delta(cx: &mut Context, record: &mut Record, delta: &Delta) {
     match delta.part {
         Part::Call(call) | Part::WholeCall(call) => add_call_delta(cx, record, &mut stream, &call, delta),
         Part::Text if !text.is_empty() => stream.add_text(here, text),
+        Part::ArgumentAt(path) if let Some(call) = stream.calls.last_mut() => {
+            call.by_path.get_or_insert_default().set(record.str(path), text)
+        }
         _ => stream.apply(delta, text),
     }
     // A name may come in pieces, so a call is listed only once its arguments begin.
@@ -210,6 +216,8 @@ fn add_call_delta(cx: &mut Context, record: &Record, stream: &mut Stream, call: 
             id: id.into(),
             item_id: record.str(call.item_id).into(),
             arguments: text.into(),
+            by_path: None,
+            will_continue: false,
             default_arguments: record.str(call.arguments).into(),
             content: call.content,
             is_incomplete: false,
@@ -257,6 +265,13 @@ fn close(cx: &mut Context, key: StreamKey, ending: Ending) -> Vec<RowId> {
     for (place, call) in stream.calls.iter_mut().enumerate() {
         list_call(cx, call);
         let Some(row) = call.row.filter(|row| cx.store.table()[*row].content == Content::Arriving) else { continue };
+        if let Some(by_path) = &call.by_path {
+            call.default_arguments = by_path.text();
+            call.content = if by_path.has_gap { Content::NotRecorded } else { call.content };
+        }
+        if call.will_continue && ending == Ending::CutOff {
+            call.content = Content::CutOff;
+        }
         // A call that another follows had ended, and one whose text is whole lost nothing.
         let may_be_cut = call.is_incomplete || (ending == Ending::CutOff && place + 1 == count);
         let came_whole = call.default_arguments.len() > "{}".len() && call.arguments.is_empty();

@@ -121,6 +121,7 @@ pub fn warnings(store: &Store, check_unused: bool) -> Vec<String> {
             _ => {}
         }
     }
+    lines.extend(store.advice_on_spans());
     lines.extend(store.spool.write_error().map(String::from));
     if check_unused {
         lines.extend(unused_schemas(store));

@@ -8,7 +8,7 @@ use super::{
     SchemaEvidence, SeenIn, SourceId, Status, Store, Text, Time, TimelineEvent, ToolId,
 };
 use crate::formats::event::Content;
-use crate::formats::tool_names::takes_the_card;
+use crate::formats::tool_names::delivers_the_answer;
 use crate::gate::Gate;
 use crate::overrides::{CalledTool, OverrideId};
 use crate::schema::{SchemaId, ToolKind, ToolSchemas, ToolSet};
@@ -217,7 +217,7 @@ impl Store {
             is_overridden: self.override_of(row).is_some(),
             passes_logged_schema: row.validation.passes_logged_schema,
             is_unlisted_mcp_tool: row.schema == LoggedSchema::NotOffered && is_mcp(),
-            only_delivers_card: row.tool().is_some_and(|tool| takes_the_card(&self.tools[tool].name)),
+            only_delivers_card: row.tool().is_some_and(|tool| delivers_the_answer(&self.tools[tool].name)),
         }
     }
 }

@@ -35,6 +35,7 @@ pub use tools::{Tool, ToolId, ToolTable};
 pub use validation::{Flips, ValidationBatch};
 pub use view::{Reply, RowView};
 
+use crate::formats::SPAN_CONTENT_ADVICE;
 use crate::ids::Id;
 use crate::overrides::SchemaOverrides;
 use crate::schema::SchemaRegistry;
@@ -118,6 +119,13 @@ impl Store {
     pub fn reported_rows(&self) -> usize {
         self.len()
             - [Status::Withdrawn, Status::Damaged, Status::Error].map(|status| self.count(status)).iter().sum::<usize>()
+    }
+
+    /// What to do, if there are no rows because spans were recorded without content.
+    pub fn advice_on_spans(&self) -> Option<String> {
+        let mut sources = self.sources.iter().filter(|_| self.reported_rows() == 0);
+        let source = sources.find(|source| source.counts.spans_without_content > 0)?;
+        Some(format!("{}: its spans were recorded without content. {SPAN_CONTENT_ADVICE}", source.name))
     }
 
     pub fn flips(&self) -> Flips {

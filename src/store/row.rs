@@ -22,7 +22,7 @@ define_id!(ExplanationId);
 /// Milliseconds since 1970.
 pub type Time = NonZeroI64;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum RowKind {
     Call(ToolId),
     Answer,

@@ -8,7 +8,7 @@ use super::{
     Tool, Turn,
 };
 use crate::formats::event::{Content, Outcome};
-use crate::formats::replies;
+use crate::formats::{SPAN_CONTENT_ADVICE, replies};
 use crate::gate::{Cause, CauseKind, Gate, Reason, Verdict};
 use crate::ids::Id;
 use crate::json::Document;
@@ -276,6 +276,12 @@ impl<'a> RowView<'a> {
             _ if self.gate() != Gate::Unchecked || self.status().is_notice() => return None,
             _ if self.status() == Status::Arriving => "its arguments are still arriving".into(),
             _ if self.content() == Content::FreeText => "its input is free text, to which no JSON Schema applies".into(),
+            _ if self.content() == Content::NotRecorded && self.row.text.is_empty() => {
+                format!("its span was recorded without its arguments. {SPAN_CONTENT_ADVICE}").into()
+            }
+            _ if self.content() == Content::NotRecorded => {
+                "its span has its arguments hidden, cut short or not as JSON. Record the model's own span, whole".into()
+            }
             _ if let Some(why) = &self.verdict().undecided => why.into(),
             _ if self.is_card() => "no schema for the card. Name one with --card FILE".into(),
             Some(server) => {

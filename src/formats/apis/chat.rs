@@ -66,7 +66,7 @@ fn has_content(message: Node) -> bool {
     message.get("content").is_filled() || has_calls(message)
 }
 
-pub(super) fn whole(out: &mut EventWriter, message: Node, is_cut: bool) {
+pub(in crate::formats) fn whole(out: &mut EventWriter, message: Node, is_cut: bool) {
     let [content, refusal] = message.fields(["content", "refusal"]);
     calls(out, message);
     if !has_calls(message) && content.is_set() && !refusal.is_filled() {
@@ -85,7 +85,11 @@ struct Entry<'a> {
 fn entries(message: Node<'_>) -> impl Iterator<Item = Entry<'_>> {
     let is_used = |body: Node| body.members().any(|(_, value)| value.is_filled());
     let [calls, legacy] = message.fields(["tool_calls", "function_call"]);
-    let calls = calls.elements().map(move |call| {
+    // xAI lists the calls of its own tools too.
+    let is_the_hosts = |call: &Node| {
+        !call.get("type").str().starts_with("TOOL_CALL_TYPE_") || call.get("type").is("TOOL_CALL_TYPE_CLIENT_SIDE_TOOL")
+    };
+    let calls = calls.elements().filter(is_the_hosts).map(move |call| {
         let [id, index, function, custom] = call.fields(["id", "index", "function", "custom"]);
         Entry {
             id,
@@ -119,7 +123,7 @@ pub(super) fn calls(out: &mut EventWriter, message: Node) {
     }
 }
 
-fn deltas(out: &mut EventWriter, delta: Node, stream: StreamRef) {
+pub(super) fn deltas(out: &mut EventWriter, delta: Node, stream: StreamRef) {
     let text = out.joined([delta.get("content")]);
     if !text.is_empty() || matches!(stream, StreamRef::Choice { has_role: true, .. }) {
         out.delta(stream, Node::MISSING, text, Part::Text);

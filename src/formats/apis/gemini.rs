@@ -34,7 +34,7 @@ fn decode(out: &mut EventWriter, record: &Record) -> Rest {
     Rest::SearchAllBut(&["contents", "tools", "config", "generationConfig", "generation_config", "systemInstruction"])
 }
 
-fn request(out: &mut EventWriter, node: Node) {
+pub(in crate::formats) fn request(out: &mut EventWriter, node: Node) {
     let [contents, model, tools, config] = node.fields(["contents", "model", "tools", "config"]);
     let model = out.text(model);
     out.begin(RecordMeta { model, api: GEMINI, ..RecordMeta::default() });
@@ -90,33 +90,40 @@ fn response(out: &mut EventWriter, node: Node) {
     let model = out.text(either(node, "modelVersion", "model_version"));
     out.begin(RecordMeta { model, api: GEMINI, ..RecordMeta::default() });
     let response = ResponseName::of(&either(node, "responseId", "response_id").str());
-    for candidate in node.get("candidates").elements() {
-        let choice = candidate.get("index").number().unwrap_or_default() as u32;
-        let stream = StreamRef::Choice { response, choice, has_role: false };
-        for part in candidate.get("content").get("parts").elements() {
-            streamed_part(out, stream, part);
-        }
-        let ending = match &*either(candidate, "finishReason", "finish_reason").str() {
-            "" | "FINISH_REASON_UNSPECIFIED" => continue,
-            "STOP" => Ending::Finished,
-            "MAX_TOKENS" => Ending::CutOff,
-            "MALFORMED_FUNCTION_CALL" => {
-                malformed(out, stream, &either(candidate, "finishMessage", "finish_message").str());
-                Ending::NoAnswer
-            }
-            _ => Ending::NoAnswer,
-        };
-        out.emit(Event::Stream(StreamEvent::Close(stream, ending)));
+    node.get("candidates").elements().for_each(|each| candidate(out, each, response));
+}
+
+pub(in crate::formats) fn candidate(out: &mut EventWriter, candidate: Node, response: Option<ResponseName>) {
+    let choice = candidate.get("index").number().unwrap_or_default() as u32;
+    let stream = StreamRef::Choice { response, choice, has_role: false };
+    for part in candidate.get("content").get("parts").elements() {
+        streamed_part(out, stream, part);
     }
+    let ending = match &*either(candidate, "finishReason", "finish_reason").str() {
+        "" | "FINISH_REASON_UNSPECIFIED" => return,
+        "STOP" => Ending::Finished,
+        "MAX_TOKENS" => Ending::CutOff,
+        "MALFORMED_FUNCTION_CALL" => {
+            let message = either(candidate, "finishMessage", "finish_message").or(candidate.get("error_message"));
+            malformed(out, stream, &message.str());
+            Ending::NoAnswer
+        }
+        _ => Ending::NoAnswer,
+    };
+    out.emit(Event::Stream(StreamEvent::Close(stream, ending)));
 }
 
 fn streamed_part(out: &mut EventWriter, stream: StreamRef, part: Node) {
     let (function, [text, thought]) = (function_call(part), part.fields(["text", "thought"]));
-    if either(function, "willContinue", "will_continue").boolean() == Some(true) {
-        // Arguments that are streamed by path are not put together, so the call is reported as not read.
+    let will_continue = either(function, "willContinue", "will_continue").boolean() == Some(true);
+    let pieces = either(function, "partialArgs", "partial_args");
+    if function.is_object() && (will_continue || pieces.is_filled() || !function.get("name").is_filled()) {
         if function.get("name").is_filled() {
-            out.emit(Event::UnreadCall { digest: function.raw_hash() });
+            let call = call(out, function);
+            out.delta(stream, Node::MISSING, TextRange::default(), Part::WholeCall(call));
         }
+        pieces.elements().for_each(|piece| partial_argument(out, stream, piece));
+        out.delta(stream, Node::MISSING, TextRange::default(), Part::CallContinues(will_continue));
     } else if function.get("name").is_filled() {
         let call = call(out, function);
         whole_call(out, stream, call);
@@ -125,6 +132,17 @@ fn streamed_part(out: &mut EventWriter, stream: StreamRef, part: Node) {
     } else if text.is_filled() && thought.boolean() != Some(true) {
         let text = out.text(text);
         out.delta(stream, Node::MISSING, text, Part::Text);
+    }
+}
+
+/// Vertex may stream a call's arguments as values at paths.
+fn partial_argument(out: &mut EventWriter, stream: StreamRef, piece: Node) {
+    let values =
+        piece.fields(["stringValue", "string_value", "numberValue", "number_value", "boolValue", "bool_value"]);
+    let is_null = either(piece, "nullValue", "null_value").is_set() || piece.get("nullValue").exists();
+    if let Some(json) = values.into_iter().find(|value| value.is_set()).map(Node::raw).or(is_null.then_some("null")) {
+        let (path, json) = (out.text(either(piece, "jsonPath", "json_path")), out.put(json));
+        out.delta(stream, Node::MISSING, json, Part::ArgumentAt(path));
     }
 }
 

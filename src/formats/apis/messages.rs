@@ -1,7 +1,7 @@
-//! A list of `messages`: a request to Chat Completions, Anthropic, Bedrock or Cohere, or a saved conversation.
+//! A list of `messages`: a request to Chat Completions, Anthropic, Bedrock, Cohere, Ollama or xAI, or a saved conversation.
 //! Nothing in a request says for certain which API it is for, so each message is read in every way.
 
-use super::{Format, MESSAGES, Record, Rest, anthropic, bedrock, chat};
+use super::{Format, MESSAGES, Record, Rest, anthropic, bedrock, chat, vercel};
 use crate::formats::EventWriter;
 use crate::formats::event::*;
 use crate::json::{Document, Node};
@@ -14,13 +14,19 @@ fn recognizes(record: &Record) -> bool {
     let [messages, role, content, calls, call_id, choices] =
         record.node.fields(["messages", "role", "content", "tool_calls", "tool_call_id", "choices"]);
     let is_bare_message = || {
-        let has_tool_blocks = content.elements().any(|block| block.get("type").str().starts_with("tool_"));
+        let has_tool_blocks =
+            content.elements().any(|block| block.get("type").str().starts_with("tool_") || is_vercel_part(block));
         calls.is_array() || call_id.is_set() || has_tool_blocks || (role.is("user") && content.is_set())
     };
     (messages.first().get("role").is_string() && !choices.is_array())
         || (role.is_string()
             && (record.kind.is_empty() || !role.is("user") && record.kind != "message")
+            && !record.object.starts_with("thread.")
             && is_bare_message())
+}
+
+fn is_vercel_part(part: Node) -> bool {
+    vercel::is_tool_part(part, &part.get("type").str())
 }
 
 fn decode(out: &mut EventWriter, record: &Record) -> Rest {
@@ -39,6 +45,7 @@ fn decode(out: &mut EventWriter, record: &Record) -> Rest {
             "prediction",
             "toolConfig",
             "outputConfig",
+            "format",
         ]);
     }
     out.begin(RecordMeta { api: MESSAGES, ..RecordMeta::default() });
@@ -65,7 +72,7 @@ fn request(out: &mut EventWriter, node: Node) {
         "tool_choice",
         "inferenceConfig",
     ]);
-    let [tool_config, bedrock_output] = node.fields(["toolConfig", "outputConfig"]);
+    let [tool_config, bedrock_output, ollama_format] = node.fields(["toolConfig", "outputConfig", "format"]);
     let last = messages.elements().last().unwrap_or(Node::MISSING);
     let kind = match last.get("role").is("assistant") {
         _ if model.is_filled() || settings.iter().any(|setting| setting.is_set()) => RequestKind::Request,
@@ -81,6 +88,7 @@ fn request(out: &mut EventWriter, node: Node) {
         out.functions(tools.filled_or(functions).or(tools).or(tool_config.get("tools")), ToolListUpdate::Replace);
         match bedrock_output.get("textFormat").get("structure").get("jsonSchema").get("schema").string() {
             Some(text) => Document::parse(text).iter().for_each(|schema| out.bare_card(schema.root())),
+            None if ollama_format.is_object() => out.bare_card(ollama_format),
             None => out.card(
                 response_format.filled_or(output_config.get("format")).filled_or(output_format),
                 ToolListUpdate::Card,
@@ -91,20 +99,30 @@ fn request(out: &mut EventWriter, node: Node) {
     });
 }
 
+/// A message for the user interface has `parts` in place of `content`.
+fn vercel_parts(message: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+    let [content, parts] = message.fields(["content", "parts"]);
+    parts.or(content).elements().filter(|part| is_vercel_part(*part))
+}
+
 fn has_calls(message: Node) -> bool {
     chat::has_calls(message)
+        || vercel_parts(message).next().is_some()
         || [anthropic::has_host_call, bedrock::has_host_call].iter().any(|has| has(message.get("content")))
 }
 
 /// Emits what a message holds.
-pub(super) fn message(out: &mut EventWriter, message: Node) {
+pub(in crate::formats) fn message(out: &mut EventWriter, message: Node) {
     let [role, content, call_id] = message.fields(["role", "content", "tool_call_id"]);
+    if vercel_parts(message).map(|part| vercel::tool_part(out, part, false)).count() > 0 {
+        return;
+    }
     match &*role.str() {
-        "tool" | "function" => {
+        "tool" | "function" | "ROLE_TOOL" => {
             let result = out.result(call_id, None, content);
             out.emit(Event::Result(result));
         }
-        "assistant" => {
+        "assistant" | "ROLE_ASSISTANT" => {
             if out.is_in_request() {
                 out.replayed_text(content, !has_calls(message));
             }
@@ -113,7 +131,7 @@ pub(super) fn message(out: &mut EventWriter, message: Node) {
         }
         role => {
             anthropic::blocks(out, content, Node::MISSING, false);
-            if role == "user" && !is_tool_result(content) {
+            if matches!(role, "user" | "ROLE_USER") && !is_tool_result(content) {
                 out.user_message(content);
             }
             let format = message.get("output_config").get("format");

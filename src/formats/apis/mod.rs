@@ -2,19 +2,28 @@
 
 mod agents;
 mod anthropic;
+mod assistants;
 mod bedrock;
-mod chat;
+pub(super) mod chat;
 mod claude_code;
 mod codex;
+mod codex_exec;
 mod cohere;
-mod gemini;
+mod cohere_v1;
+pub(super) mod gemini;
+mod gemini_interactions;
 mod gemini_live;
 mod host;
 mod items;
+mod langchain;
 mod mcp;
-mod messages;
+pub(super) mod messages;
+mod ollama;
+mod pydantic_ai;
 mod realtime;
 mod responses;
+pub(super) mod vercel;
+mod xai;
 
 use std::borrow::Cow;
 
@@ -58,17 +67,28 @@ const FORMATS: &[Format] = &[
     bedrock::FORMAT,
     cohere::FORMAT,
     realtime::FORMAT,
+    ollama::FORMAT,
+    langchain::FORMAT,
+    pydantic_ai::FORMAT,
+    vercel::FORMAT,
+    codex_exec::FORMAT,
+    assistants::FORMAT,
+    gemini_interactions::FORMAT,
+    cohere_v1::FORMAT,
+    xai::FORMAT,
 ];
 
 const AGENTS: Api = Api { id: 1, has_pending_list: true };
 const RESPONSES: Api = Api { id: 2, has_pending_list: false };
-/// Chat Completions, Anthropic Messages, Bedrock Converse and Cohere, whose requests cannot be told apart for certain.
+/// Chat Completions, Anthropic Messages, Bedrock Converse, Cohere, Ollama and xAI, whose requests cannot be told apart for certain.
 const MESSAGES: Api = Api { id: 3, has_pending_list: false };
 const MCP: Api = Api { id: 4, has_pending_list: false };
 /// The transcripts of coding agents.
 const TRANSCRIPT: Api = Api { id: 5, has_pending_list: false };
-
 const GEMINI: Api = Api { id: 6, has_pending_list: false };
+/// A framework's own messages, which answer no request in the log.
+const FRAMEWORK: Api = Api { id: 7, has_pending_list: false };
+const ASSISTANTS: Api = Api { id: 8, has_pending_list: false };
 
 impl<'a> Record<'a> {
     #[inline]

@@ -1,7 +1,7 @@
 //! OpenAI's Responses API: requests, responses, their stream events and bare items.
 
 use super::items::{self, Position};
-use super::{Format, RESPONSES, Record, Rest, agents};
+use super::{Format, RESPONSES, Record, Rest, agents, gemini_interactions};
 use crate::formats::event::*;
 use crate::formats::{EventWriter, time};
 use crate::json::Node;
@@ -14,7 +14,7 @@ fn recognizes(record: &Record) -> bool {
     match &*record.kind {
         kind if kind.starts_with("response.") => true,
         kind if items::is_item(kind) => is_bare_item(record.node, kind),
-        _ => record.object == "response" || is_request(record.node),
+        _ => record.object == "response" || (record.object != "interaction" && is_request(record.node)),
     }
 }
 
@@ -37,7 +37,10 @@ pub(super) fn is_message(node: Node) -> bool {
 fn is_request(node: Node) -> bool {
     let [model, prompt, input, tools, text, previous, messages] =
         node.fields(["model", "prompt", "input", "tools", "text", "previous_response_id", "messages"]);
-    let is_item = |first: Node| first.get("role").is_set() || items::is_item(&first.get("type").str());
+    let is_item = |first: Node| {
+        let kind = first.get("type").str();
+        first.get("role").is_set() || items::is_item(&kind) || gemini_interactions::is_own_step(&kind)
+    };
     let is_named = model.is_string() || prompt.is_object();
     let has_settings = tools.is_array() || text.is_object() || previous.is_filled();
     let is_request = match input.first() {
@@ -92,7 +95,8 @@ fn request(out: &mut EventWriter, node: Node) {
         "prompt",
         "instructions",
     ]);
-    let model = out.text(model);
+    let [previous_interaction, format] = node.fields(["previous_interaction_id", "response_format"]);
+    let (model, previous) = (out.text(model), previous.or(previous_interaction));
     out.begin(RecordMeta { model, api: RESPONSES, exchange: stream_key(node), ..RecordMeta::default() });
     let request = Request {
         fingerprint: hash([input, previous, conversation, prompt, instructions].map(Node::raw_hash)),
@@ -105,6 +109,13 @@ fn request(out: &mut EventWriter, node: Node) {
         if text.is_object() {
             out.card(text.get("format"), ToolListUpdate::Card);
         }
+        // Gemini's Interactions has the card's schema here, bare or in a format.
+        if let Some(schema) = [format.first().or(format).get("schema"), format]
+            .into_iter()
+            .find(|schema| schema.get("properties").is_object() || schema.get("items").is_object())
+        {
+            out.bare_card(schema);
+        }
         // A stored prompt may have tools of its own.
         if prompt.is_filled() {
             out.emit(Event::Tools(ToolListUpdate::Stale));
@@ -112,7 +123,11 @@ fn request(out: &mut EventWriter, node: Node) {
         if input.is_string() {
             out.user_message(input);
         }
-        input.elements().for_each(|item| items::item(out, item, &item.get("type").str(), Position::History));
+        for item in input.elements() {
+            if !gemini_interactions::input_item(out, item) {
+                items::item(out, item, &item.get("type").str(), Position::History);
+            }
+        }
     });
 }
 

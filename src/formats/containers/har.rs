@@ -19,7 +19,7 @@ impl Decoder {
         self.out.envelope.model = self.out.put(&url::model(&request.get("url").str()));
         let found = self.exchange(
             |decoder| decoder.har_body(request.get("postData")),
-            |decoder, _| decoder.har_body(response.get("content")),
+            |decoder| decoder.har_body(response.get("content")),
         );
         found.and(self.shown_alone(frames, |decoder| decoder.search(frames, "")))
     }

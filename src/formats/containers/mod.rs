@@ -4,6 +4,7 @@ mod har;
 mod lists;
 mod unread_calls;
 mod unreadable;
+mod vercel_step;
 mod wrappers;
 
 use std::ops::Range;

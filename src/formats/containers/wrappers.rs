@@ -1,8 +1,9 @@
 //! One rule for every wrapper: an unknown value is searched for known records, as objects or in strings.
 
-use super::{Decoder, har, lists, unreadable};
+use super::{Decoder, har, lists, unreadable, vercel_step};
 use crate::formats::apis::{self, Rest};
 use crate::formats::event::{Event, ExchangeKey, RecordMeta, StreamEvent};
+use crate::formats::spans::{agents_sdk, otel};
 use crate::formats::{time, url};
 use crate::json::{Kind, Node};
 use crate::source::{Frame, Framer, Scanner};
@@ -22,6 +23,9 @@ pub(super) struct Found {
 }
 
 impl Found {
+    /// A known record that is not a request.
+    pub const RECORD: Self = Self { is_known: true, requests: 0, has_others: true };
+
     pub fn and(self, other: Self) -> Self {
         Self {
             is_known: self.is_known || other.is_known,
@@ -88,26 +92,42 @@ impl Decoder {
 
     /// Reads an object that holds records in known places, if this is one.
     fn known_container(&mut self, node: Node) -> Option<Found> {
-        let read = match () {
-            _ if har::is_entry(node) => Self::har_entry,
+        let read: fn(&mut Self, Node) -> Option<Found> = match () {
+            _ if har::is_entry(node) => |decoder, entry| Some(decoder.har_entry(entry)),
+            _ if vercel_step::is_step(node) => |decoder, step| Some(decoder.vercel_step(step)),
+            _ if otel::is_span(node) || agents_sdk::is_span(node) => Self::span,
             _ => return None,
         };
         self.lines.count(node);
         let outer = self.out.envelope;
         let found = read(self, node);
         self.out.envelope = outer;
-        Some(found)
+        found
     }
 
-    /// Reads a request and then its response, which is told what the request gave.
+    /// A span of no known convention is searched as any other wrapper is.
+    fn span(&mut self, span: Node) -> Option<Found> {
+        let first_event = self.out.batch.events.len();
+        let is_known = self.shown_alone(span, |decoder| match agents_sdk::is_span(span) {
+            true => {
+                agents_sdk::read(&mut decoder.out, span);
+                true
+            }
+            false => otel::read(&mut decoder.out, span),
+        });
+        self.set_fingerprint(first_event, span.raw().as_bytes());
+        is_known.then_some(Found::RECORD)
+    }
+
+    /// Reads a request and then its response.
     pub(super) fn exchange(
         &mut self,
         request: impl FnOnce(&mut Self) -> Found,
-        response: impl FnOnce(&mut Self, Found) -> Found,
+        response: impl FnOnce(&mut Self) -> Found,
     ) -> Found {
         let first_event = self.out.batch.events.len();
         let request = request(self);
-        let found = request.and(response(self, request));
+        let found = request.and(response(self));
         if request.is_one_request() { self.join(first_event, found) } else { found }
     }
 

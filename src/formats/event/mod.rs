@@ -2,10 +2,12 @@
 
 mod request;
 mod rpc;
+mod span;
 mod stream;
 
 pub use request::{HistoryItem, HistoryMessage, Request, RequestKind};
 pub use rpc::{RpcEvent, RpcReply};
+pub use span::{Span, SpanKind, SpanPlace};
 pub use stream::{Delta, Ending, Part, StreamEvent, StreamRef};
 
 use super::Hint;
@@ -43,6 +45,8 @@ pub struct RecordCounts {
     pub known: u64,
     pub unknown: u64,
     pub text_lines: u64,
+    /// Spans of requests to a model that have no messages.
+    pub spans_without_content: u64,
     /// A likely reason, if nothing in the log turns out to be known.
     pub hint: Option<Hint>,
 }
@@ -52,6 +56,7 @@ impl RecordCounts {
         self.known += more.known;
         self.unknown += more.unknown;
         self.text_lines += more.text_lines;
+        self.spans_without_content += more.spans_without_content;
         self.hint = self.hint.or(more.hint);
     }
 }
@@ -91,6 +96,8 @@ pub enum Event {
     Call(Call),
     /// A call that an earlier record may have shown under the same ID and another name.
     CallOrRepeat(Call),
+    /// The host's copy of a call that is waiting for its result, perhaps with other arguments or an ID of its own.
+    HostCopy(Call),
     Result(ToolResult),
     Answer(Answer),
     /// No call followed the tentative answer, so it stands.
@@ -99,6 +106,7 @@ pub enum Event {
     DiscardAnswer,
     Stream(StreamEvent),
     Rpc(RpcEvent),
+    Span(Box<Span>),
     /// The host logged its own verdict on a call.
     HostGate {
         tool: TextRange,
@@ -253,6 +261,8 @@ pub enum Content {
     FreeText,
     /// Its stream was interleaved with another that cannot be told from it.
     Mixed,
+    /// The log left its arguments out, or has them only in part or in another notation.
+    NotRecorded,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

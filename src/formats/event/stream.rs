@@ -55,6 +55,10 @@ pub enum Part {
     WholeCall(Call),
     /// More arguments, for a call that has begun.
     Arguments,
+    /// A value as JSON, for this path in the last call's arguments.
+    ArgumentAt(TextRange),
+    /// Whether more values will come for the last call.
+    CallContinues(bool),
     /// The call's arguments once more, whole.
     AllArguments,
 }

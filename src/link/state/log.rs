@@ -4,10 +4,10 @@ use std::collections::VecDeque;
 
 use hashbrown::{HashMap, HashSet};
 
-use super::RequestId;
 use super::definitions::Definitions;
 use super::open_requests::OpenRequests;
 use super::open_streams::OpenStreams;
+use super::{RequestId, WaitingSpans};
 use crate::store::{ConversationId, ConversationKind, LogId, ResponseId, RowId, Store, Text, Time};
 use crate::text::hash;
 
@@ -44,6 +44,7 @@ pub struct Log {
     /// Whether any request listed its tools, which shows that the logger does not leave them out.
     pub records_tool_lists: bool,
     pub streams: OpenStreams,
+    pub waiting_spans: WaitingSpans,
 
     /// How often each record was read, by fingerprint, to know it in a rewrite of the file.
     pub record_counts: HashMap<u64, u32>,
@@ -74,6 +75,7 @@ impl Log {
             unpaired: VecDeque::new(),
             records_tool_lists: false,
             streams: OpenStreams::default(),
+            waiting_spans: WaitingSpans::default(),
             record_counts: HashMap::new(),
             reported_errors: HashSet::new(),
             streaming: HashMap::new(),

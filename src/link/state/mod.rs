@@ -1,5 +1,6 @@
 //! What the linker remembers. Each type here answers one question, and none of them changes a row.
 
+mod arguments_by_path;
 mod call_index;
 mod definitions;
 mod exchanges;
@@ -8,6 +9,7 @@ mod open_requests;
 mod open_streams;
 mod pending_requests;
 mod sessions;
+mod traces;
 
 pub(super) use call_index::CallKey;
 pub(super) use exchanges::{Exchanges, Pairing, Progress, Request, RequestId, Response, TurnSummary};
@@ -16,3 +18,6 @@ pub(super) use open_requests::OpenMatch;
 pub(super) use open_streams::{ArrivingCall, Stream, StreamKey};
 pub(super) use pending_requests::{Awaited, PendingRequests};
 pub(super) use sessions::Sessions;
+pub(super) use traces::{
+    IdDigest, Identity, Observation, Role, TracedCall, TracedCallId, Traces, Waiting, WaitingSpans,
+};

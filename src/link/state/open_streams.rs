@@ -3,6 +3,7 @@
 use hashbrown::HashMap;
 
 use super::RequestId;
+use super::arguments_by_path::ArgumentsByPath;
 use crate::formats::event::{Content, Delta, Part};
 use crate::ids::Id;
 use crate::link::Origin;
@@ -34,6 +35,9 @@ pub struct ArrivingCall {
     pub id: String,
     pub item_id: String,
     pub arguments: String,
+    pub by_path: Option<ArgumentsByPath>,
+    /// More values were promised for `by_path`.
+    pub will_continue: bool,
     /// What stands if no arguments follow.
     pub default_arguments: String,
     pub content: Content,
@@ -104,6 +108,7 @@ impl Stream {
                 self.open_block = None;
                 call.into_iter().for_each(|call| call.is_incomplete |= is_incomplete);
             }
+            (Part::CallContinues(will_continue), Some(call)) => call.will_continue = will_continue,
             (Part::DiscardText, _) => self.text = None,
             (Part::Arguments, Some(call)) => append(&mut call.arguments, text),
             (Part::AllArguments, Some(call)) => call.arguments = text.into(),

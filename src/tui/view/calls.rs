@@ -7,6 +7,7 @@ use super::canvas::{Canvas, table_row};
 use super::status_badge;
 use super::wrap::fit;
 use crate::formats::event::Outcome;
+use crate::formats::tool_names::delivers_the_answer;
 use crate::json::{Kind, Tape};
 use crate::review::host::excerpt;
 use crate::secrets::Mask;
@@ -139,6 +140,7 @@ fn result(row: RowView) -> (StyleRole, &'static str) {
         (Some(Outcome::Success), word) if row.status() == Status::Breach => (StyleRole::Fail, word),
         (Some(Outcome::Error), word) => (StyleRole::Warning, word),
         (Some(_), word) => (StyleRole::Dim, word),
+        (None, _) if delivers_the_answer(row.name()) => (StyleRole::Dim, ""),
         (None, _) if row.turn_has_ended() => (StyleRole::Warning, "none"),
         (None, _) => (StyleRole::Accent, "waiting"),
     }
@@ -157,6 +159,9 @@ fn emptiness(app: &App, store: &Store) -> Vec<Styled> {
                 say(StyleRole::Title, "No row matches the filter."),
                 say(StyleRole::Dim, "Esc clears it, and / changes it."),
             ];
+        }
+        _ if let Some(advice) = store.advice_on_spans() => {
+            return vec![say(StyleRole::Title, "No calls or answers yet."), say(StyleRole::Warning, &advice)];
         }
         _ if known > 0 => {
             let waiting = if app.feed.is_open { " They will show here as they come." } else { "" };
