@@ -149,7 +149,9 @@ impl EventWriter {
 
     /// The text of a string or of a list of parts, or else the value's JSON.
     pub fn content(&mut self, node: Node) -> TextRange {
-        if !is_parts(node) {
+        // Bedrock and xAI give a text part no type.
+        let is_bare_text = |part: Node| part.get("text").is_string() && part.members().count() == 1;
+        if !is_parts(node) && !(node.is_array() && node.elements().all(is_bare_text)) {
             return self.text(node);
         }
         self.write(|out| {

@@ -150,6 +150,17 @@ impl Store {
         self.refresh(id);
     }
 
+    /// Puts another call or answer in a row's place. Its old verdict stands until the new one is there.
+    pub fn replace_row(&mut self, id: RowId, row: Row) {
+        let old = self.rows[id];
+        *self.rows.get_mut(id) =
+            Row { status: old.status, validation: old.validation, conversation: old.conversation, ..row };
+        self.rows.clear_details(id);
+        self.move_row(id, row.conversation);
+        self.enqueue(id);
+        self.refresh(id);
+    }
+
     /// Moves a row to the conversation that it turns out to belong to.
     pub fn move_row(&mut self, id: RowId, conversation: ConversationId) {
         let row = self.rows.get_mut(id);

@@ -78,6 +78,10 @@ impl RowTable {
         self.details.entry(id).or_default()
     }
 
+    pub(super) fn clear_details(&mut self, id: RowId) {
+        self.details.remove(&id);
+    }
+
     #[inline]
     pub(super) fn push(&mut self, row: Row) -> RowId {
         self.counts[row.status as usize] += 1;

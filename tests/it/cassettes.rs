@@ -7,10 +7,11 @@ use serde_json::{Value, json};
 use crate::following::Following;
 use crate::support::*;
 
-pub const SAMPLES: [&str; 3] = ["gemini.jsonl", "bedrock.jsonl", "cohere.jsonl"];
+pub const SAMPLES: [&str; 9] =
+    ["assistants", "bedrock", "cohere", "gemini", "gemini-interactions", "gemini-live", "ollama", "realtime", "xai"];
 
 fn sample(name: &str) -> Vec<String> {
-    outline(&load(read(&format!("samples/apis/{name}"))).read())
+    outline(&load(read(&format!("samples/apis/{name}.jsonl"))).read())
 }
 
 #[test]
@@ -112,14 +113,33 @@ fn a_call_that_a_server_refuses_in_mid_stream_is_one_row() {
 }
 
 #[test]
-fn gemini_live_calls_get_their_tools_and_results() {
-    let tools = json!([{"functionDeclarations": [{"name": "ship", "parameters": schema()}]}]);
+fn arguments_that_are_streamed_by_path_are_put_together() {
+    let request = json!({"contents": [{"parts": []}], "tools": [{"functionDeclarations": [{"name": "ship", "parameters": schema()}]}]});
+    let chunk =
+        |call: Value| json!({"responseId": "r", "candidates": [{"content": {"parts": [{"functionCall": call}]}}]});
+    let piece =
+        |text: &str| chunk(json!({"partialArgs": [{"jsonPath": "$.id", "stringValue": text}], "willContinue": true}));
+    let open = || chunk(json!({"name": "ship", "willContinue": true}));
+    for (reason, last) in [("STOP", "PASS ship"), ("MAX_TOKENS", "FAIL ship truncated")] {
+        let end = json!({"responseId": "r", "candidates": [{"finishReason": reason}]});
+        let log = [request.clone(), open(), piece("A"), piece("-1"), chunk(json!({})), open(), piece("A-"), end];
+        assert_eq!(rows(&log), ["PASS ship", last]);
+    }
+}
+
+#[test]
+fn cohere_v1_has_its_parameters_checked() {
+    let tools = json!([{"name": "ship", "parameter_definitions": {"id": {"type": "int", "required": true}}}]);
+    let call = json!({"name": "ship", "parameters": bad()});
+    let response = json!({"generation_id": "g", "text": "", "tool_calls": [call]});
+    let history = json!([{"role": "USER", "message": "x"}, {"role": "CHATBOT", "tool_calls": [call]}]);
     let log = [
-        json!({"setup": {"model": "m", "tools": tools}}),
-        json!({"toolCall": {"functionCalls": [{"id": "1", "name": "ship", "args": bad()}]}}),
-        json!({"tool_response": {"functionResponses": [{"id": "1", "name": "ship", "response": {"output": "sent"}}]}}),
+        json!({"message": "x", "tools": tools}),
+        json!({"is_finished": false, "event_type": "tool-calls-generation", "tool_calls": [call]}),
+        json!({"is_finished": true, "event_type": "stream-end", "response": response}),
+        json!({"chat_history": history, "tools": tools, "tool_results": [{"call": call, "outputs": [{"sent": 1}]}]}),
     ];
-    assert_eq!(rows(&log), ["FAIL ship unknown bad-value likely-ran"]);
+    assert_eq!(rows(&log), ["FAIL ship unknown scalar-type likely-ran coerced"]);
 }
 
 fn har(entries: &[Value]) -> Value {

@@ -7,6 +7,7 @@ mod commands;
 mod conversations;
 mod docs;
 mod following;
+mod frameworks;
 mod independence;
 #[cfg(unix)]
 mod limits;
@@ -17,4 +18,5 @@ mod pty;
 mod rotation;
 mod screen;
 mod secrets;
+mod spans;
 mod support;

@@ -104,8 +104,9 @@ pub(super) fn item(out: &mut EventWriter, item: Node, kind: &str, position: Posi
         out.emit(Event::DiscardAnswer);
     }
     match if kind.is_empty() { Some(Effect::Message) } else { effect(kind) } {
-        // A search that the provider runs has no call ID, and no schema of the host's.
-        Some(Effect::Call) if kind == "tool_search_call" && !item.get("call_id").is_filled() => {}
+        // A search that the provider runs has no schema of the host's, and no call ID until a host replays it.
+        Some(Effect::Call)
+            if kind == "tool_search_call" && !(item.get("call_id").is_filled() && needs_the_host(item)) => {}
         Some(Effect::Call) => call_item(out, item, kind, position),
         Some(Effect::Result) => output_item(out, item, position),
         Some(Effect::ChangesTools) => tools_item(out, item, kind, position),

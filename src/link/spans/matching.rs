@@ -1,9 +1,11 @@
 //! Finds the known call that an observation in a span is of.
 
+use crate::formats::event::SpanPlace;
+use crate::json::first_lost_value;
 use crate::link::Context;
 use crate::link::calls::COMPARED;
 use crate::link::state::{Identity, Observation, Role, TracedCall, TracedCallId};
-use crate::store::{LogId, ResultEvidence};
+use crate::store::{LogId, ResultEvidence, RowKind};
 use crate::text::hash;
 
 /// What an observation can share with a call, from the surest.
@@ -40,7 +42,6 @@ impl Clue {
 
 /// Makes a call findable by what an observation of it had.
 pub(super) fn index(cx: &mut Context, call: TracedCallId, identity: &Identity) {
-    // Every call is found under this last clue by a span that recorded nothing, and the other way round.
     for key in CLUES.iter().flat_map(|clue| clue.keys(identity, cx.log.id)) {
         cx.traces.index(key, call);
     }
@@ -50,7 +51,7 @@ pub(super) fn find(cx: &Context, seen: &Observation) -> Option<(TracedCallId, Re
     CLUES.into_iter().find_map(|clue| {
         clue.keys(&seen.identity, cx.log.id).find_map(|key| {
             let known = cx.traces.with_key(key).take(4 * COMPARED).map(|id| (id, &cx.traces.calls[id]));
-            let fitting = known.filter(|(_, call)| call.span_number != seen.span_number && fits(clue, seen, call));
+            let fitting = known.filter(|(_, call)| call.is_apart_from(seen) && fits(clue, seen, call));
             let (id, call) = fitting.max_by_key(|(id, call)| (nearness(seen, call), std::cmp::Reverse(*id)))?;
             Some((id, evidence(cx, clue, seen, call)))
         })
@@ -89,21 +90,24 @@ fn fits(clue: Clue, seen: &Observation, call: &TracedCall) -> bool {
     }
     // A host may make up an ID of its own, but two that were made in one way are two calls.
     let has_other_id = own.id.zip(other.id).is_some_and(|(a, b)| a.prefix == b.prefix && a.whole != b.whole);
-    let is_answer = [own.kind, other.kind].contains(&Some(crate::store::RowKind::Answer));
+    let is_answer = [own.kind, other.kind].contains(&Some(RowKind::Answer));
     if has_other_id || (clue == Clue::NothingRecorded && (is_answer || (own.kind.is_some() && other.kind.is_some()))) {
         return false;
     }
     let in_same_trace = own.trace == other.trace;
     let is_sure = matches!(clue, Clue::Arguments | Clue::CommonId);
-    let repeats = |known: crate::formats::event::SpanPlace| in_same_trace && known.may_repeat(seen.span);
+    let repeats = |known: SpanPlace| in_same_trace && known.may_repeat(seen.span);
     match (seen.role, call.output, call.run) {
         (Role::Output, Some(output), _) => repeats(output) && (has_same_arguments || clue == Clue::CommonId),
-        // The model's span came late, or recorded nothing.
-        (Role::Output, None, run) => {
-            seen.span.start <= call.time && (is_sure || run.is_some()) && (in_same_trace || run.is_none())
-        }
+        // The model's span came late from another trace, or the clocks of two services differ.
+        (Role::Output, None, run) => match run {
+            Some(run) => in_same_trace && seen.span.start <= run.start,
+            None => is_sure && seen.span.start < call.time,
+        },
         (Role::Run, _, Some(run)) => repeats(run) && has_same_arguments,
-        (Role::Run, Some(output), None) => output.start <= seen.span.start,
+        (Role::Run, Some(output), None) => {
+            output.start <= seen.span.start && (clue != Clue::Arguments || has_same_arguments)
+        }
         (Role::Run, None, None) => is_sure && in_same_trace && seen.span.start <= call.time,
         (Role::Replay, ..) => {
             let lacks_arguments = own.arguments.is_none() || other.arguments.is_none();
@@ -117,8 +121,7 @@ fn evidence(cx: &Context, clue: Clue, seen: &Observation, call: &TracedCall) -> 
     let only_adds_defaults = || {
         let [own, known] = [seen.text, cx.store.table()[call.row].text].map(|text| cx.store.spool.get(text));
         let (sent, copy) = if seen.role == Role::Output { (own, known) } else { (known, own) };
-        seen.identity.arguments.and(call.identity.arguments).is_some()
-            && crate::json::first_lost_value(&sent, &copy).is_none()
+        seen.identity.arguments.and(call.identity.arguments).is_some() && first_lost_value(&sent, &copy).is_none()
     };
     let is_certain = match clue {
         Clue::DistinctiveId | Clue::NothingRecorded => true,

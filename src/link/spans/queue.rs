@@ -34,9 +34,9 @@ pub(in crate::link) fn add_span(cx: &mut Context, record: &Record, span: &Span) 
         }
     }
     span.tools.card().flatten().into_iter().for_each(|card| cx.store.declarations.add_card(card, None));
-    Queueing { record, span, number: cx.traces.next_span_number() }.history(cx);
+    Queueing { record, span, number: cx.traces.next_number() }.history(cx);
 
-    let output = Queueing { record, span, number: cx.traces.next_span_number() };
+    let output = Queueing { record, span, number: cx.traces.next_number() };
     let preceding_item = span.history.last().map_or(0, |item| item.digest);
     let role = match span.kind {
         SpanKind::Model => Role::Output,
@@ -133,11 +133,13 @@ impl Queueing<'_> {
             origin,
             span: self.span.place,
             span_number: self.number,
+            number: cx.traces.next_number(),
             id: Default::default(),
             text: cx.store.spool.put(text),
             content,
             schema: need.map_or(Lookup::Unknown, |need| need.look_up(&self.span.tools)),
             result: None,
+            last_row: None,
         }
     }
 
@@ -146,6 +148,6 @@ impl Queueing<'_> {
         if self.span.kind == SpanKind::Agent {
             seen.span.start = seen.span.start.max(seen.span.end) + 1;
         }
-        cx.log.waiting_spans.push(seen.span.start, seen.role, Waiting::Observation(seen));
+        super::enqueue(cx, seen);
     }
 }

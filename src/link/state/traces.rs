@@ -53,12 +53,16 @@ pub struct Observation {
     pub span: SpanPlace,
     /// Tells its span from every other, whatever their IDs.
     pub span_number: u64,
+    /// Counts all observations in the order that they were read.
+    pub number: u64,
     pub id: Text,
     pub text: Text,
     pub content: Content,
     /// What its own span's tools say of it.
     pub schema: Lookup,
     pub result: Option<StoredResult>,
+    /// The row of the call that it was linked to before, if it is being linked again.
+    pub last_row: Option<RowId>,
 }
 
 /// A part of a span that waits for its turn in time.
@@ -76,8 +80,20 @@ pub struct TracedCall {
     pub output: Option<SpanPlace>,
     pub run: Option<SpanPlace>,
     pub was_replayed: bool,
-    /// The span that showed it last. Two calls in one span are two calls.
-    pub span_number: u64,
+    /// It is empty once the call has been given up, to link its trace again.
+    observations: Vec<Observation>,
+}
+
+impl TracedCall {
+    pub fn new(seen: &Observation, row: RowId) -> Self {
+        let (identity, time) = (seen.identity, seen.span.start);
+        Self { identity, row, time, output: None, run: None, was_replayed: false, observations: Vec::new() }
+    }
+
+    /// Whether it has not been seen in this observation's span. Two calls in one span are two calls.
+    pub fn is_apart_from(&self, seen: &Observation) -> bool {
+        self.observations.last().is_some_and(|last| last.span_number != seen.span_number)
+    }
 }
 
 /// The spans of one log that have been read and not yet linked.
@@ -85,6 +101,8 @@ pub struct TracedCall {
 pub struct WaitingSpans {
     parts: Vec<((i64, Role, u32), Waiting)>,
     is_sorted: bool,
+    /// The rows of traces that are being linked again, which no call has taken back yet.
+    pub free_rows: HashSet<RowId>,
     /// Hashes of what was queued, since each span repeats the history and the tools of those before it.
     seen: HashSet<u64>,
 }
@@ -116,17 +134,59 @@ impl WaitingSpans {
 pub struct Traces {
     pub calls: IdVec<TracedCallId, TracedCall>,
     by_key: HashMap<u64, SmallVec<[TracedCallId; 2]>>,
-    span_count: u64,
+    traces: HashMap<ConversationId, Trace>,
+    count: u64,
+}
+
+#[derive(Default)]
+struct Trace {
+    calls: Vec<TracedCallId>,
+    /// The time of the last observation that was linked.
+    latest: Option<(i64, Role)>,
 }
 
 impl Traces {
-    pub fn next_span_number(&mut self) -> u64 {
-        self.span_count += 1;
-        self.span_count
+    pub fn next_number(&mut self) -> u64 {
+        self.count += 1;
+        self.count
+    }
+
+    pub fn add_call(&mut self, call: TracedCall) -> TracedCallId {
+        self.traces.entry(call.identity.trace).or_default().calls.push(self.calls.next_id());
+        self.calls.push(call)
+    }
+
+    pub fn add_observation(&mut self, id: TracedCallId, seen: Observation) {
+        self.traces.entry(seen.identity.trace).or_default().latest = Some((seen.span.start, seen.role));
+        let call = &mut self.calls[id];
+        call.time = call.time.min(seen.span.start);
+        match seen.role {
+            Role::Replay => call.was_replayed = true,
+            Role::Run => call.run = Some(seen.span),
+            Role::Output if seen.identity.kind.is_none() => _ = call.output.get_or_insert(seen.span),
+            Role::Output => call.output = Some(seen.span),
+        }
+        call.observations.reserve_exact(1);
+        call.observations.push(Observation { last_row: Some(call.row), ..seen });
+    }
+
+    /// If a trace has linked something later than `seen`, gives up its calls and returns what showed them.
+    pub fn take_if_late(&mut self, seen: &Observation) -> Vec<Observation> {
+        let trace = self.traces.get_mut(&seen.identity.trace);
+        let Some(trace) = trace.filter(|trace| trace.latest > Some((seen.span.start, seen.role))) else {
+            return Vec::new();
+        };
+        let calls = std::mem::take(trace).calls;
+        let mut all: Vec<_> = calls.iter().flat_map(|id| std::mem::take(&mut self.calls[*id].observations)).collect();
+        all.sort_by_key(|each| each.number);
+        all
     }
 
     pub fn index(&mut self, key: u64, call: TracedCallId) {
         let calls = self.by_key.entry(key).or_default();
+        while calls.last().is_some_and(|last| *last != call && self.calls[*last].observations.is_empty()) {
+            calls.pop();
+        }
         if !calls.iter().rev().take(4).any(|known| *known == call) {
             calls.push(call);
         }
@@ -134,6 +194,7 @@ impl Traces {
 
     /// Newest first.
     pub fn with_key(&self, key: u64) -> impl Iterator<Item = TracedCallId> {
-        self.by_key.get(&key).into_iter().flatten().rev().copied()
+        let calls = self.by_key.get(&key).into_iter().flatten().rev().copied();
+        calls.filter(|id| !self.calls[*id].observations.is_empty())
     }
 }
