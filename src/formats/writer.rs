@@ -151,7 +151,8 @@ impl EventWriter {
     pub fn content(&mut self, node: Node) -> TextRange {
         // Bedrock and xAI give a text part no type.
         let is_bare_text = |part: Node| part.get("text").is_string() && part.members().count() == 1;
-        if !is_parts(node) && !(node.is_array() && node.elements().all(is_bare_text)) {
+        let has_parts = is_parts(node) || (node.is_array() && node.elements().all(is_bare_text));
+        if !has_parts {
             return self.text(node);
         }
         self.write(|out| {

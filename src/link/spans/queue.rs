@@ -69,15 +69,21 @@ impl Queueing<'_> {
                         self.call(cx, Role::Replay, call, result, preceding_item);
                     }
                 }
-                HistoryMessage::User(text) if position + 1 == history.len() && self.span.kind == SpanKind::Model => {
-                    if cx.store.retention.context && cx.log.waiting_spans.is_new(hash((origin.session, item.prefix))) {
-                        let message = Waiting::UserMessage(origin, self.record.str(*text).into());
-                        cx.log.waiting_spans.push(self.span.place.start, Role::Replay, message);
-                    }
+                HistoryMessage::User(text) if position + 1 == history.len() => {
+                    self.user_message(cx, *text, item.prefix)
                 }
                 _ => {}
             }
             preceding_item = if replays::is_assistants(item) { preceding_item } else { item.digest };
+        }
+    }
+
+    /// Queues the message that the model's span answers. `prefix` is the digest of its history.
+    fn user_message(&self, cx: &mut Context, text: TextRange, prefix: u64) {
+        let origin = self.record.origin;
+        if cx.store.retention.context && cx.log.waiting_spans.is_new(hash((origin.session, prefix))) {
+            let message = Waiting::UserMessage(origin, self.record.str(text).into());
+            cx.log.waiting_spans.push(self.span.place.start, Role::Replay, message);
         }
     }
 
