@@ -14,6 +14,8 @@ const ERROR_STARTS: &[&str] = &[
     "Error invoking tool",
     "An error occurred while running the tool.",
     "Invalid input for tool",
+    "Tool execution was not approved.",
+    "The tool call was denied.",
     "Model tried to call unavailable tool",
 ];
 const ERROR_ENDING: &str = "Fix the errors and try again.";
@@ -81,6 +83,9 @@ fn reads_as_error(output: &str, tape: &mut Tape) -> bool {
     // Looking for these first spares nearly every output from being parsed.
     static SIGNS: LazyLock<[Finder; 2]> = LazyLock::new(|| ["rror\"", "false"].map(Finder::new));
     let output = output.trim();
+    if let Some(in_python) = output.strip_prefix("{'error': ") {
+        return !["None", "False", "''"].iter().any(|falsy| in_python.starts_with(falsy));
+    }
     if output.starts_with('{') {
         return SIGNS.iter().any(|sign| sign.find(output.as_bytes()).is_some())
             && tape.parse_record(output).is_ok_and(is_error_object);

@@ -126,7 +126,7 @@ impl Linker {
 
     /// Links some of the spans that the part's log has given so far, in time order. Says whether more are waiting.
     pub fn link_spans(&mut self, store: &mut Store, part: &Part) -> bool {
-        /// Few enough that a waiting key is not kept long.
+        /// The screen cannot answer a key while the store is locked.
         const AT_ONCE: usize = 512;
         let log = store.sources[part.source].log;
         store.revision += 1;

@@ -101,7 +101,10 @@ impl Part {
 
     /// A list of records opens at this line of the batch.
     pub(super) fn open_list(&mut self, cx: &mut Context, is_page: bool, line: u32) {
-        self.report_open_list(cx);
+        // Only a page is never inside another list.
+        if is_page {
+            self.report_open_list(cx);
+        }
         self.open_list = Some(OpenList { line: self.line + line, is_page });
     }
 

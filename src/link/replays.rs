@@ -22,18 +22,18 @@ pub(super) struct Replay<'a> {
     pub evidence: ResultEvidence,
 }
 
-pub(super) fn is_assistants(item: &HistoryItem) -> bool {
+pub(super) fn is_from_model(item: &HistoryItem) -> bool {
     matches!(item.message, HistoryMessage::Assistant { .. } | HistoryMessage::Call(_))
 }
 
 /// The items at the start that the model wrote, which replay one response.
 pub(super) fn first_turn(items: &[HistoryItem]) -> &[HistoryItem] {
-    &items[..items.iter().take_while(|item| is_assistants(item)).count()]
+    &items[..items.iter().take_while(|item| is_from_model(item)).count()]
 }
 
 pub(super) fn in_items<'a>(cx: &mut Context, record: &Record<'a>, items: &[HistoryItem]) -> Vec<Replay<'a>> {
     let last_call = items.iter().rposition(|item| matches!(item.message, HistoryMessage::Call(_))).unwrap_or(0);
-    let last_turn = items[..last_call].iter().rposition(|item| !is_assistants(item)).map_or(0, |before| before + 1);
+    let last_turn = items[..last_call].iter().rposition(|item| !is_from_model(item)).map_or(0, |before| before + 1);
     let (mut replays, mut preceding_item) = (Vec::new(), None);
     for (position, item) in items.iter().enumerate() {
         match &item.message {

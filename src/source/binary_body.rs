@@ -4,11 +4,12 @@ use std::io::Read;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use flate2::read::MultiGzDecoder;
+use flate2::read::{MultiGzDecoder, ZlibDecoder};
 
 use crate::json::Document;
 
 const MAX_BYTES: u64 = 32 << 20;
+const CORRUPT: &str = "a compressed body is corrupt";
 
 /// It may be a JSON list of pieces, as Polly.js writes it. Audio, pictures and the like give an empty text.
 pub fn text_of_base64(encoded: &str) -> Result<String, &'static str> {
@@ -17,21 +18,31 @@ pub fn text_of_base64(encoded: &str) -> Result<String, &'static str> {
         let piece: String = piece.split_ascii_whitespace().collect();
         BASE64_STANDARD.decode_vec(piece, &mut bytes).map_err(|_| "a binary body is not base64")?;
     }
-    if bytes.starts_with(&[0x1f, 0x8b]) {
-        let mut plain = Vec::new();
-        MultiGzDecoder::new(&bytes[..])
-            .take(MAX_BYTES)
-            .read_to_end(&mut plain)
-            .map_err(|_| "a gzip body is corrupt")?;
-        if plain.len() as u64 == MAX_BYTES {
-            return Err("a gzip body passes the limit of 32 MiB");
-        }
-        bytes = plain;
-    }
+    let bytes = decompressed(bytes)?;
     if bytes.starts_with(&[0, 0]) && memchr::memmem::find(&bytes[..bytes.len().min(256)], b":event-type").is_some() {
         return aws_events(&bytes).ok_or("a frame of an AWS event stream is cut short");
     }
-    Ok(String::from_utf8(bytes).unwrap_or_default())
+    let is_meant_as_text = [&b"{\""[..], b"{\n", b"data:", b"event:"].iter().any(|start| bytes.starts_with(start));
+    String::from_utf8(bytes).or(if is_meant_as_text { Err("a body is not UTF-8") } else { Ok(String::new()) })
+}
+
+/// A header may name an encoding that the recorder has already undone, so the bytes decide.
+fn decompressed(bytes: Vec<u8>) -> Result<Vec<u8>, &'static str> {
+    let (decoder, is_certain): (Box<dyn Read>, bool) = match bytes[..] {
+        [0x1f, 0x8b, ..] => (Box::new(MultiGzDecoder::new(&bytes[..])), true),
+        [0x28, 0xb5, 0x2f, 0xfd, ..] => (Box::new(zstd::Decoder::new(&bytes[..]).map_err(|_| CORRUPT)?), true),
+        _ if str::from_utf8(&bytes).is_ok() => return Ok(bytes),
+        [0x78, ..] => (Box::new(ZlibDecoder::new(&bytes[..])), false),
+        _ => (Box::new(brotli_decompressor::Decompressor::new(&bytes[..], 4096)), false),
+    };
+    let mut plain = Vec::new();
+    let outcome = { decoder }.take(MAX_BYTES).read_to_end(&mut plain);
+    match outcome {
+        Ok(length) if length as u64 == MAX_BYTES => Err("a compressed body passes the limit of 32 MiB"),
+        Ok(length) if is_certain || length > 0 => Ok(plain),
+        Err(_) if is_certain => Err(CORRUPT),
+        _ => Ok(bytes),
+    }
 }
 
 /// An AWS event stream as the JSON Lines that SDKs log: `{NAME: payload}`, or a model's own event.

@@ -87,7 +87,8 @@ impl Lines {
     /// Unless the cassette `is_whole`, its last entry may be cut anywhere and still be valid YAML, so that is left out.
     fn of(yaml: &str, is_whole: bool) -> String {
         let (mut lines, mut entries) = (Self::default(), entry_starts(yaml));
-        let mut outcome = lines.add_cassette(yaml);
+        let mut yaml = YamlReader::new(yaml);
+        let mut outcome = lines.add_cassette(&mut yaml);
         while let Err(error) = outcome {
             // An open quote is found only in a later entry, so the entry that was being read is the bad one.
             let next = entries.find(|(line, _)| *line > lines.entry_line.max(1));
@@ -95,22 +96,21 @@ impl Lines {
             let Some((line, rest)) = next else { break };
             lines.whole = lines.text.len();
             lines.entry_line = line;
-            let mut yaml = YamlReader::new(rest, line);
+            yaml.resume(rest, line);
             outcome = yaml.enter().and_then(|_| lines.add_entries(&mut yaml));
         }
         lines.text.truncate(if is_whole { lines.text.len() } else { lines.whole });
         lines.text
     }
 
-    fn add_cassette(&mut self, text: &str) -> Result<(), YamlError> {
-        let mut yaml = YamlReader::new(text, 1);
+    fn add_cassette(&mut self, yaml: &mut YamlReader) -> Result<(), YamlError> {
         while yaml.enter()? {
             while let Some((key, _)) = yaml.key()? {
                 self.whole = self.text.len();
                 if !LISTS.contains(&key.as_str()) {
                     yaml.json()?;
                 } else if yaml.enter()? {
-                    self.add_entries(&mut yaml)?;
+                    self.add_entries(yaml)?;
                 }
             }
         }
@@ -131,6 +131,12 @@ impl Lines {
             let uri = request.map(|(_, _, request, _)| request.root().get("uri").str()).unwrap_or_default();
             let mut keys = format!(r#""exchange":{},"path":"#, self.entry_line);
             quote_into(path_of(&uri), &mut keys);
+            if request.is_some() && !parts.iter().any(|(key, ..)| key.starts_with("response")) {
+                self.add_damage(
+                    self.entry_line,
+                    "the entry has no response, so the cassette may be cut off. Record it again",
+                );
+            }
             for (key, line, part, bad_body) in &parts {
                 match key.as_str() {
                     _ if let Some(error) = bad_body => self.add_damage(*line, error),
@@ -139,7 +145,7 @@ impl Lines {
                         let [whole, chunks] = part.root().fields(["json", "chunks_json"]);
                         self.add_body(*line, &keys, whole.or(chunks));
                     }
-                    _ if request.is_some() || key.contains("header") => {}
+                    _ if request.is_some() || key.contains("header") || part.root().get("headers").exists() => {}
                     _ => self.add_body(*line, r#""exchange":null"#, part.root()),
                 }
             }
@@ -153,7 +159,7 @@ impl Lines {
         }
     }
 
-    fn add_damage(&mut self, line: usize, error: &YamlError) {
+    fn add_damage(&mut self, line: usize, error: impl Display) {
         self.add(line, serde_json::json!({ DAMAGE_KEY: error.to_string() }));
     }
 
@@ -187,5 +193,5 @@ fn path_of(uri: &str) -> &str {
 
 fn body_of(message: Node) -> Node {
     let [parsed, body, content] = message.fields(["parsed_body", "body", "content"]);
-    parsed.filled_or(body.get("string")).filled_or(body).filled_or(content)
+    parsed.filled_or(body.get("string")).filled_or(body.get("base64_string")).filled_or(body).filled_or(content)
 }

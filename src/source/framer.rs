@@ -59,7 +59,7 @@ pub struct Scanner {
 }
 
 /// Finds the list in a record whose elements are to be framed one by one, if it has one.
-pub type FindList = fn(&[u8]) -> Option<ListOpening>;
+pub type FindList = fn(record: &[u8], is_too_large: bool) -> Option<ListOpening>;
 
 #[derive(Clone, Copy, Debug)]
 pub struct ListOpening {
@@ -187,18 +187,16 @@ impl Pass<'_> {
     fn record(&mut self, start: usize, scanner: &mut Scanner) -> Option<()> {
         let prefix = &self.input[self.at..start];
         let rest = &self.input[start..];
-        if let Some(ListOpening { length, is_page }) = scanner.list_opening.and_then(|find| find(rest)) {
-            self.close_list(prefix);
-            (self.sink)(self.line, Frame::ListOpen { is_page });
-            self.line += memchr_iter(b'\n', &rest[..length]).count() as u32;
-            self.at = start + length;
-            self.framer.after_record = true;
-            return Some(());
+        if let Some(opening) = scanner.list_opening.and_then(|find| find(rest, false)) {
+            return self.open_list(start, opening);
         }
         let length = match scanner.tape.lex(&rest[..rest.len().min(MAX_RECORD)], scanner.memo.as_mut()) {
             Ok(length) => length,
             Err(fault) if fault.is_incomplete() && rest.len() > MAX_RECORD => {
-                return self.damaged(start, Damage::TooLarge, Skip::record(indent(prefix)));
+                return match scanner.list_opening.and_then(|find| find(&rest[..MAX_RECORD], true)) {
+                    Some(opening) => self.open_list(start, opening),
+                    None => self.damaged(start, Damage::TooLarge, Skip::record(indent(prefix))),
+                };
             }
             // The byte after a fault tells whether another record starts there.
             Err(fault) if fault.at + 1 >= rest.len() && !self.end && rest.get(fault.at) != Some(&b'\n') => return None,
@@ -215,6 +213,15 @@ impl Pass<'_> {
         };
         (self.sink)(self.line, frame);
         self.line += line_breaks;
+        self.at = start + length;
+        self.framer.after_record = true;
+        Some(())
+    }
+
+    fn open_list(&mut self, start: usize, ListOpening { length, is_page }: ListOpening) -> Option<()> {
+        self.close_list(&self.input[self.at..start]);
+        (self.sink)(self.line, Frame::ListOpen { is_page });
+        self.line += memchr_iter(b'\n', &self.input[start..start + length]).count() as u32;
         self.at = start + length;
         self.framer.after_record = true;
         Some(())

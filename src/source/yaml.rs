@@ -8,6 +8,7 @@ use crate::json::{Document, Kind, quote_into};
 
 /// How much JSON one value may become, and all aliases together.
 const MAX_VALUE_BYTES: usize = 60 << 20;
+const TOO_LARGE: &str = "a value, or all aliases together, pass the limit of 60 MiB or 120 levels";
 const MAX_DEPTH: usize = 120;
 
 #[derive(Debug)]
@@ -28,21 +29,29 @@ pub struct YamlReader<'a> {
     skipped: usize,
     line: usize,
     bad_body: Option<YamlError>,
+    /// The next value is base64 with no tag, as Ruby's VCR writes exact bytes.
+    is_base64: bool,
     anchors: HashMap<usize, String>,
     /// How much text anchors and aliases have copied.
     copied: usize,
 }
 
 impl<'a> YamlReader<'a> {
-    pub fn new(text: &'a str, first_line: usize) -> Self {
+    pub fn new(text: &'a str) -> Self {
         Self {
             parser: Parser::new_from_str(text),
-            skipped: first_line - 1,
-            line: first_line,
+            skipped: 0,
+            line: 1,
             bad_body: None,
+            is_base64: false,
             anchors: HashMap::new(),
             copied: 0,
         }
+    }
+
+    /// Goes on after an error with the text from this line on. Earlier anchors are lost.
+    pub fn resume(&mut self, text: &'a str, line: usize) {
+        *self = Self { skipped: line - 1, line, copied: self.copied, ..Self::new(text) };
     }
 
     /// The line of what was read last.
@@ -105,14 +114,21 @@ impl<'a> YamlReader<'a> {
         self.write_value(&mut json, 0).map(|_| json)
     }
 
+    fn count_copy(&mut self, length: usize) -> Result<(), YamlError> {
+        self.copied += length;
+        if self.copied > MAX_VALUE_BYTES { Err(self.error(TOO_LARGE)) } else { Ok(()) }
+    }
+
     /// It is false at the end of a sequence.
     fn write_value(&mut self, out: &mut String, depth: usize) -> Result<bool, YamlError> {
-        if depth > MAX_DEPTH || out.len().max(self.copied) > MAX_VALUE_BYTES {
-            return Err(self.error("a value passes the limit of 60 MiB or 120 levels"));
+        if depth > MAX_DEPTH || out.len() > MAX_VALUE_BYTES {
+            return Err(self.error(TOO_LARGE));
         }
-        let start = out.len();
+        let (start, is_base64) = (out.len(), std::mem::take(&mut self.is_base64));
         let anchor = match self.next()? {
-            Some(Event::Scalar { value, tag: Some(tag), anchor_id, .. }) if tag.suffix() == "binary" => {
+            Some(Event::Scalar { value, tag, anchor_id, .. })
+                if is_base64 || tag.as_ref().is_some_and(|tag| tag.suffix() == "binary") =>
+            {
                 let text = binary_body::text_of_base64(&value).inspect_err(|why| self.bad_body = Some(self.error(why)));
                 quote_into(&text.unwrap_or_default(), out);
                 anchor_id
@@ -127,7 +143,7 @@ impl<'a> YamlReader<'a> {
             }
             Some(Event::Alias { anchor_id, .. }) => {
                 out.push_str(self.anchors.get(&anchor_id).ok_or_else(|| self.error("an alias holds itself"))?);
-                self.copied += out.len() - start;
+                self.count_copy(out.len() - start)?;
                 0
             }
             Some(Event::SequenceStart { anchor_id, .. }) => {
@@ -143,6 +159,7 @@ impl<'a> YamlReader<'a> {
                 while let Some((key, _)) = self.key()? {
                     quote_into(&key, out);
                     out.push(':');
+                    self.is_base64 = key == "base64_string";
                     self.write_value(out, depth + 1)?;
                     out.push(',');
                 }
@@ -152,7 +169,7 @@ impl<'a> YamlReader<'a> {
             _ => return Ok(false),
         };
         if anchor != 0 {
-            self.copied += out.len() - start;
+            self.count_copy(out.len() - start)?;
             self.anchors.insert(anchor, out[start..].into());
         }
         Ok(true)

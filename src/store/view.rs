@@ -277,10 +277,10 @@ impl<'a> RowView<'a> {
             _ if self.status() == Status::Arriving => "its arguments are still arriving".into(),
             _ if self.content() == Content::FreeText => "its input is free text, to which no JSON Schema applies".into(),
             _ if self.content() == Content::NotRecorded && self.row.text.is_empty() => {
-                format!("its span was recorded without its arguments. {SPAN_CONTENT_ADVICE}").into()
+                format!("it was recorded without its arguments. For spans: {SPAN_CONTENT_ADVICE}").into()
             }
             _ if self.content() == Content::NotRecorded => {
-                "its span has its arguments hidden, cut short or not as JSON. Record the model's own span, whole".into()
+                "the log has its arguments hidden, in part or not as JSON. Record the model's own output, whole".into()
             }
             _ if let Some(why) = &self.verdict().undecided => why.into(),
             _ if self.is_card() => "no schema for the card. Name one with --card FILE".into(),

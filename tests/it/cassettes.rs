@@ -128,6 +128,15 @@ fn arguments_that_are_streamed_by_path_are_put_together() {
 }
 
 #[test]
+fn a_request_whose_tools_are_kept_elsewhere_does_not_offer_none() {
+    let with_tools = json!({"exchange": 1, "body": {"model": "m", "input": "x", "tools": [tool()]}});
+    let cached = json!({"contents": [{"parts": []}], "cachedContent": "c"});
+    let parts = json!([{"functionCall": {"name": "ship", "args": good()}}]);
+    let response = json!({"candidates": [{"content": {"parts": parts}, "finishReason": "STOP"}]});
+    assert_eq!(rows(&[with_tools, cached, response]), ["PASS ship"]);
+}
+
+#[test]
 fn cohere_v1_has_its_parameters_checked() {
     let tools = json!([{"name": "ship", "parameter_definitions": {"id": {"type": "int", "required": true}}}]);
     let call = json!({"name": "ship", "parameters": bad()});

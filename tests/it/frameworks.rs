@@ -68,7 +68,7 @@ fn vercels_messages_say_whether_a_call_ran() {
     let call =
         |id| json!({"role": "assistant", "content": [with(ids(id), json!({"type": "tool-call", "input": bad()}))]});
     let result = |id, kind: &str| json!({"role": "tool", "content": [with(ids(id), json!({"type": "tool-result", "output": {"type": kind, "value": "x"}}))]});
-    let log = [tool(), call("a"), result("a", "text"), call("b"), result("b", "execution-denied")];
+    let log = [tool(), call("a"), result("a", "text"), call("a"), result("a", "execution-denied")];
     assert_eq!(rows(&log), ["BREACH ship success bad-value", "FAIL ship error bad-value"]);
 }
 
@@ -84,4 +84,15 @@ fn handing_over_the_final_answer_is_no_breach() {
         ),
     ];
     assert_eq!(rows(&log), ["FAIL final_result success bad-value"]);
+}
+
+#[test]
+fn the_agents_sdks_approved_call_is_one_row_and_its_equal_calls_are_several() {
+    let span = |second: u8, output: Value| {
+        let data = json!({"type": "function", "name": "ship", "input": good().to_string(), "output": output});
+        json!({"object": "trace.span", "id": second, "trace_id": "t", "started_at": format!("2027-01-02T10:00:0{second}Z"), "span_data": data})
+    };
+    assert_eq!(rows(&[tool(), span(1, Value::Null), span(2, json!("sent"))]), ["PASS ship success"]);
+    let item = |id: &str| json!({"type": "function_call", "id": "__fake_id__", "call_id": id, "name": "ship", "arguments": good()});
+    assert_eq!(rows(&[tool(), item("a"), item("b")]).len(), 2);
 }

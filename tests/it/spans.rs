@@ -172,6 +172,36 @@ fn a_span_with_an_apis_own_bodies_is_read_with_or_without_a_convention() {
     }
 }
 
+#[test]
+fn what_only_mentions_a_tool_or_returns_an_error_proves_no_run() {
+    let asked = model("chat", (0, 1), &[], &[part(ID, bad())]);
+    let decision = json!([{"attributes": {"gen_ai.tool.name": "ship", "gen_ai.tool.call.id": ID}}]);
+    let agent =
+        with(span("agent", (2, 3), json!({"gen_ai.operation.name": "invoke_agent"})), json!({"events": decision}));
+    assert_eq!(rows(&[asked.clone(), agent]), ["FAIL ship bad-value"]);
+    for output in ["\"Error: no\"", r#"[{"type":"text","text":"Error: no"}]"#, "{'error': 'no'}"] {
+        let mut run = run(2, ID, bad());
+        run["attributes"]["gen_ai.tool.call.result"] = json!(output);
+        assert_eq!(rows(&[asked.clone(), run]), ["FAIL ship unknown bad-value refusal-as-success"], "{output}");
+    }
+}
+
+#[test]
+fn calls_in_another_shape_are_found_once() {
+    let call = json!({"id": ID, "function": {"name": "ship", "arguments": bad().to_string()}});
+    let state = json!([{"role": "assistant", "tool_calls": [call]}]).to_string();
+    let chain =
+        span("graph", (0, 9), json!({"openinference.span.kind": "CHAIN", "output.value": state, "state": state}));
+    assert_eq!(rows(&[tool(), chain.clone()]), ["FAIL ship bad-value"]);
+    assert_eq!(rows(&[chain, model("chat", (1, 2), &[], &[part(ID, bad())])]), ["FAIL ship bad-value"]);
+}
+
+#[test]
+fn an_export_that_is_cut_between_two_lists_is_not_green() {
+    let scope = json!({"spans": [model("chat", (0, 1), &[], &[part(ID, good())])]});
+    assert_eq!(outline(&load(format!(r#"{{"resourceSpans":[{{"scopeSpans":[{scope},"#)).read()), ["damaged"]);
+}
+
 /// Three turns, whose IDs are of one kind. The second is refused with no span.
 fn conversation(ids: [&str; 3]) -> Vec<Value> {
     let arguments = [json!({"id": "1"}), json!({"id": "2"}), good()];

@@ -52,13 +52,15 @@ fn run(out: &mut EventWriter, run: Node) {
     }
 }
 
-/// A step's arguments are whole only once it has its outputs.
+/// A step's arguments are whole only once it has ended.
 fn step(out: &mut EventWriter, step: Node) {
     for entry in step.get("step_details").get("tool_calls").elements() {
         let [name, arguments, output] = entry.get("function").fields(["name", "arguments", "output"]);
-        if output.is_set() {
+        if output.is_set() || (name.is_filled() && !step.get("status").is("in_progress")) {
             let call = out.call(ToolKind::Function, Node::MISSING, name, entry.get("id"), arguments);
             out.emit(Event::CallOrRepeat(call));
+        }
+        if output.is_set() {
             let result = out.result(Node::MISSING, None, output);
             out.emit(Event::Result(ToolResult { form: ResultForm::Attached, ..result }));
         }

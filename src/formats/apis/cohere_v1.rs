@@ -11,7 +11,6 @@ use crate::text::hash;
 
 pub(super) const FORMAT: Format = Format { recognizes, decode };
 
-/// A stream's last event has the whole response, so the others are not needed.
 fn recognizes(record: &Record) -> bool {
     let [message, tools, history, results, generation, text, event, is_finished] = record.node.fields([
         "message",
@@ -26,20 +25,29 @@ fn recognizes(record: &Record) -> bool {
     let has_own_field = tools.first().get("parameter_definitions").exists()
         || history.first().get("role").str().starts_with(char::is_uppercase)
         || results.first().get("call").is_object();
-    (generation.is_string() && text.is_string())
+    (generation.is_string()
+        && text.is_string()
+        && record.node.fields(["finish_reason", "tool_calls"]).iter().any(|own| own.exists()))
         || (event.is_string() && is_finished.exists())
         || (has_own_field && (message.is_string() || results.is_array()))
 }
 
 fn decode(out: &mut EventWriter, record: &Record) -> Rest {
-    let node = record.node.get("response").or(record.node);
-    let [event, generation, model] = node.fields(["event_type", "generation_id", "model"]);
+    let [event, generation, model, whole] = record.node.fields(["event_type", "generation_id", "model", "response"]);
     let model = out.text(model);
     out.begin(RecordMeta { model, api: MESSAGES, ..RecordMeta::default() });
-    match generation.is_set() {
-        _ if event.is_set() => {}
-        true => response(out, node),
-        false => request(out, node),
+    match &*event.str() {
+        "" if generation.is_set() => response(out, record.node),
+        "" => request(out, record.node),
+        "stream-start" => {
+            out.emit(Event::Response(Response { name: ResponseName::of(&generation.str()), ..Response::default() }))
+        }
+        "tool-calls-generation" => {
+            out.emit(Event::ResumeResponse);
+            calls(out, record.node.get("tool_calls"));
+        }
+        "stream-end" => response(out, whole),
+        _ => {}
     }
     Rest::Nothing
 }

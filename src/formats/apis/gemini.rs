@@ -15,16 +15,17 @@ pub(super) fn either<'a>(node: Node<'a>, camel: &'static str, snake: &'static st
 }
 
 fn recognizes(record: &Record) -> bool {
-    let [contents, candidates] = record.node.fields(["contents", "candidates"]);
+    let [contents, candidates, model, config] = record.node.fields(["contents", "candidates", "model", "config"]);
     let candidate = candidates.first();
     contents.first().get("parts").is_array()
+        || (contents.is_filled() && model.is_string() && config.is_object())
         || candidate.get("content").get("parts").is_array()
         || either(candidate, "finishReason", "finish_reason").is_string()
 }
 
 fn decode(out: &mut EventWriter, record: &Record) -> Rest {
     let [contents, candidates] = record.node.fields(["contents", "candidates"]);
-    if contents.is_array() {
+    if contents.is_filled() {
         request(out, record.node);
     }
     if candidates.is_array() {
@@ -45,10 +46,16 @@ pub(in crate::formats) fn request(out: &mut EventWriter, node: Node) {
         out.functions(tools.filled_or(config.get("tools")), ToolListUpdate::Replace);
         // A cache holds tools that the request does not show.
         if either(node, "cachedContent", "cached_content").filled_or(config.get("cached_content")).is_filled() {
-            out.emit(Event::Tools(ToolListUpdate::Incomplete));
+            out.emit(Event::Tools(ToolListUpdate::Stale));
         }
         out.bare_card(card.filled_or(either(settings, "responseSchema", "response_schema")));
-        contents.elements().for_each(|content| replayed(out, content));
+        // The SDK also takes one content by itself, and plain strings.
+        for content in contents.elements().chain([contents]) {
+            match content.is_string() {
+                true => out.user_message(content),
+                false => replayed(out, content),
+            }
+        }
     });
 }
 
@@ -139,7 +146,9 @@ fn streamed_part(out: &mut EventWriter, stream: StreamRef, part: Node) {
 fn partial_argument(out: &mut EventWriter, stream: StreamRef, piece: Node) {
     let values =
         piece.fields(["stringValue", "string_value", "numberValue", "number_value", "boolValue", "bool_value"]);
-    let is_null = either(piece, "nullValue", "null_value").is_set() || piece.get("nullValue").exists();
+    // A dump of the SDK's object has every field, and protobuf's JSON only the one that is used.
+    let is_null =
+        either(piece, "nullValue", "null_value").is_set() || (piece.get("nullValue").exists() && !values[0].exists());
     if let Some(json) = values.into_iter().find(|value| value.is_set()).map(Node::raw).or(is_null.then_some("null")) {
         let (path, json) = (out.text(either(piece, "jsonPath", "json_path")), out.put(json));
         out.delta(stream, Node::MISSING, json, Part::ArgumentAt(path));

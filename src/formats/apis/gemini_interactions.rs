@@ -10,11 +10,18 @@ use crate::schema::{ToolKind, ToolListUpdate};
 pub(super) const FORMAT: Format = Format { recognizes, decode };
 
 fn recognizes(record: &Record) -> bool {
-    let [event, steps, status] = record.node.fields(["event_type", "steps", "status"]);
-    let is_event = || ["interaction.", "step.", "content."].iter().any(|start| event.str().starts_with(start));
-    record.object == "interaction"
-        || (status.is_string() && steps.elements().any(|step| is_own_step(&step.get("type").str())))
-        || (is_event() && record.node.fields(["interaction", "interaction_id", "index"]).iter().any(|own| own.is_set()))
+    let [event, steps, status, model, interaction, step, delta] =
+        record.node.fields(["event_type", "steps", "status", "model", "interaction", "step", "delta"]);
+    let is_step = |step: Node| is_own_step(&step.get("type").str()) || step.get("arguments").is_object();
+    match &*event.str() {
+        "" => {
+            record.object == "interaction"
+                || (status.is_string() && model.is_string() && steps.is_filled() && steps.elements().all(is_step))
+        }
+        "step.start" | "step.delta" | "content.delta" => step.or(delta).get("type").is_string(),
+        "step.stop" | "content.start" | "content.stop" => record.node.get("index").is_set(),
+        event => event.starts_with("interaction.") && interaction.or(record.node.get("interaction_id")).is_set(),
+    }
 }
 
 /// Whether Responses has no item of this type.
@@ -49,7 +56,17 @@ fn decode(out: &mut EventWriter, record: &Record) -> Rest {
         }
         _ => fragment(out, record.node),
     }
-    Rest::Nothing
+    Rest::SearchAllBut(&[
+        "interaction",
+        "steps",
+        "outputs",
+        "step",
+        "delta",
+        "input",
+        "tools",
+        "output_text",
+        "system_instruction",
+    ])
 }
 
 fn call(out: &mut EventWriter, step: Node) -> Call {

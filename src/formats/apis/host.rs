@@ -1,4 +1,4 @@
-//! Records that belong to no one API: a bare tool, a host's own gate record, a service's error, and word of damage.
+//! Records that belong to no one API: a bare tool, a host's own gate record, a service's error, and a note that part of a cassette could not be read.
 
 use super::{Format, Record, Rest};
 use crate::formats::EventWriter;

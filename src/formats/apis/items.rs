@@ -116,6 +116,11 @@ pub(super) fn item(out: &mut EventWriter, item: Node, kind: &str, position: Posi
     }
 }
 
+/// The Agents SDK gives every item the same ID where the API has none.
+fn own_id(id: Node) -> Node {
+    if id.is("__fake_id__") { Node::MISSING } else { id }
+}
+
 /// The call that an item is, as far as it is known.
 pub(super) fn call_of(out: &mut EventWriter, item: Node, kind: &str, position: Position) -> Call {
     let [id, call_id, name, namespace, server, arguments, input, approval] = item.fields([
@@ -128,6 +133,7 @@ pub(super) fn call_of(out: &mut EventWriter, item: Node, kind: &str, position: P
         "input",
         "approval_request_id",
     ]);
+    let id = own_id(id);
     let own_id = call_id.filled_or(id);
     let mut call = match kind {
         "mcp_call" | "mcp_approval_request" => out.call(ToolKind::Mcp, server, name, own_id, arguments),
@@ -226,7 +232,7 @@ fn message_item(out: &mut EventWriter, item: Node, position: Position) {
         _ => Finality::Final,
     };
     // With no ID of its own, a message in a session is known by its turn.
-    let message = id.is_filled().then(|| hash(id.raw())).or((position == Position::Session).then_some(0));
+    let message = own_id(id).is_filled().then(|| hash(id.raw())).or((position == Position::Session).then_some(0));
     let texts = content.elements().filter(|part| part.get("type").is("output_text")).map(|part| part.get("text"));
     for text in texts.chain(Some(content).filter(|content| content.is_string())) {
         out.answer(message, [text], finality);

@@ -101,6 +101,13 @@ fn chunk(out: &mut EventWriter, chunk: Node, stream: StreamRef) {
     if !text.is_empty() {
         out.delta(stream, Node::MISSING, text, Part::Text);
     }
+    if !chunk.get("tool_call_chunks").is_filled() {
+        for entry in chunk.get("tool_calls").elements() {
+            let [name, id, arguments] = entry.fields(["name", "id", "args"]);
+            let call = out.call_with_value(ToolKind::Function, Node::MISSING, name, id, arguments);
+            out.delta(stream, Node::MISSING, call.arguments, Part::WholeCall(call));
+        }
+    }
     for fragment in chunk.get("tool_call_chunks").elements() {
         let [name, id, arguments, index] = fragment.fields(["name", "id", "args", "index"]);
         let (call, text) =

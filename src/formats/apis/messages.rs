@@ -14,8 +14,8 @@ fn recognizes(record: &Record) -> bool {
     let [messages, role, content, calls, call_id, choices] =
         record.node.fields(["messages", "role", "content", "tool_calls", "tool_call_id", "choices"]);
     let is_bare_message = || {
-        let has_tool_blocks =
-            content.elements().any(|block| block.get("type").str().starts_with("tool_") || is_vercel_part(block));
+        let has_tool_blocks = content.elements().any(|block| block.get("type").str().starts_with("tool_"))
+            || vercel_parts(record.node).next().is_some();
         calls.is_array() || call_id.is_set() || has_tool_blocks || (role.is("user") && content.is_set())
     };
     (messages.first().get("role").is_string() && !choices.is_array())
@@ -50,7 +50,7 @@ fn decode(out: &mut EventWriter, record: &Record) -> Rest {
     }
     out.begin(RecordMeta { api: MESSAGES, ..RecordMeta::default() });
     message(out, record.node);
-    Rest::SearchAllBut(&["content", "tool_calls", "function_call"])
+    Rest::SearchAllBut(&["content", "parts", "tool_calls", "function_call"])
 }
 
 fn request(out: &mut EventWriter, node: Node) {
@@ -114,7 +114,8 @@ fn has_calls(message: Node) -> bool {
 /// Emits what a message holds.
 pub(in crate::formats) fn message(out: &mut EventWriter, message: Node) {
     let [role, content, call_id] = message.fields(["role", "content", "tool_call_id"]);
-    if vercel_parts(message).map(|part| vercel::tool_part(out, part, false)).count() > 0 {
+    let is_saved_alone = !out.is_in_request();
+    if vercel_parts(message).map(|part| vercel::tool_part(out, part, is_saved_alone)).count() > 0 {
         return;
     }
     match &*role.str() {

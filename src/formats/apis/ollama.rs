@@ -31,5 +31,5 @@ fn decode(out: &mut EventWriter, record: &Record) -> Rest {
         let ending = if reason.is("length") { Ending::CutOff } else { Ending::Finished };
         out.emit(Event::Stream(StreamEvent::Close(stream, ending)));
     }
-    Rest::Nothing
+    Rest::SearchAllBut(&["message"])
 }

@@ -116,8 +116,8 @@ fn request(out: &mut EventWriter, node: Node) {
         {
             out.bare_card(schema);
         }
-        // A stored prompt may have tools of its own.
-        if prompt.is_filled() {
+        // A stored prompt may have tools of its own, and a Realtime request, which names no model, has its session's.
+        if prompt.is_filled() || (model.is_empty() && !tools.is_set()) {
             out.emit(Event::Tools(ToolListUpdate::Stale));
         }
         if input.is_string() {

@@ -8,7 +8,8 @@ use crate::source::binary_body;
 
 pub(super) fn is_entry(node: Node) -> bool {
     let [request, response] = node.fields(["request", "response"]);
-    response.get("content").get("mimeType").exists() || request.get("postData").get("text").exists()
+    response.get("content").get("mimeType").exists()
+        || (request.get("postData").exists() && !response.get("body").exists())
 }
 
 impl Decoder {

@@ -9,22 +9,19 @@ pub(super) fn page_items(node: Node) -> Option<Node> {
     (object.is("list") && data.is_array()).then_some(data)
 }
 
-/// Where the list starts, if `record` is such a document. It may be of any size, so its elements are framed one by one.
-pub fn list_opening(record: &[u8]) -> Option<ListOpening> {
-    let mut inside = record.strip_prefix(b"{")?.trim_ascii_start();
-    let keys: &[&str] = match inside.get(1)? {
-        b'l' if inside.starts_with(b"\"log\"") => &["log", "entries"],
-        b'r' if inside.starts_with(b"\"resourceSpans\"") => &["resourceSpans", "scopeSpans", "spans"],
-        b'b' if inside.starts_with(b"\"batches\"") => &["batches", "scopeSpans", "spans"],
-        _ => return page_opening(record).map(|length| ListOpening { length, is_page: true }),
-    };
-    let mut elements = None;
-    for key in keys {
-        let value = value_of(key, inside)?;
-        elements = after(value, b"[");
-        inside = after(elements.unwrap_or(value), b"{")?;
+const LIST_KEYS: [&str; 7] = ["entries", "resourceSpans", "batches", "scopeSpans", "spans", "data", "interactions"];
+
+/// Where the list starts, if `record` is such a document, whose elements are then framed one by one. An export of spans
+/// has lists in lists, which could be cut unnoticed, so it is taken apart only if it `is_too_large` to be read whole.
+pub fn list_opening(record: &[u8], is_too_large: bool) -> Option<ListOpening> {
+    let members = record.strip_prefix(b"{")?;
+    if !is_too_large && after(members, b"\"log\"").is_none() {
+        return page_opening(record).map(|length| ListOpening { length, is_page: true });
     }
-    Some(ListOpening { length: record.len() - elements?.len(), is_page: false })
+    let in_log = value_of("log", members).and_then(|log| after(log, b"{"));
+    let keys = if is_too_large { &LIST_KEYS[..] } else { &LIST_KEYS[..1] };
+    let elements = keys.iter().find_map(|key| after(value_of(key, in_log.unwrap_or(members))?, b"["))?;
+    after(elements, b"{").map(|_| ListOpening { length: record.len() - elements.len(), is_page: false })
 }
 
 fn after<'a>(bytes: &'a [u8], token: &[u8]) -> Option<&'a [u8]> {

@@ -2,6 +2,7 @@
 
 mod har;
 mod lists;
+mod span;
 mod unread_calls;
 mod unreadable;
 mod vercel_step;

@@ -105,20 +105,6 @@ impl Decoder {
         found
     }
 
-    /// A span of no known convention is searched as any other wrapper is.
-    fn span(&mut self, span: Node) -> Option<Found> {
-        let first_event = self.out.batch.events.len();
-        let is_known = self.shown_alone(span, |decoder| match agents_sdk::is_span(span) {
-            true => {
-                agents_sdk::read(&mut decoder.out, span);
-                true
-            }
-            false => otel::read(&mut decoder.out, span),
-        });
-        self.set_fingerprint(first_event, span.raw().as_bytes());
-        is_known.then_some(Found::RECORD)
-    }
-
     /// Reads a request and then its response.
     pub(super) fn exchange(
         &mut self,
@@ -151,7 +137,10 @@ impl Decoder {
                 continue;
             }
             let start = self.out.batch.events.len();
-            let inner = self.search(value, &key);
+            let inner = match key == "body" && node.get("headers").exists() {
+                true => self.shown_alone(value, |decoder| decoder.search(value, "")),
+                false => self.search(value, &key),
+            };
             // Whatever the order of the keys, a request must come before its response.
             if inner.is_one_request() && found.requests == 0 {
                 let length = self.out.batch.events.len() - start;

@@ -1,6 +1,6 @@
 //! The OpenAI Agents SDK's own traces, which are not OpenTelemetry's.
 
-use super::builder::{Header, emit_span};
+use super::builder::{Header, ReadSpan};
 use super::emit_definitions;
 use crate::formats::apis::{self, chat, messages};
 use crate::formats::event::*;
@@ -14,7 +14,7 @@ pub(in crate::formats) fn is_span(node: Node) -> bool {
     object.is("trace.span") || (object.is("trace") && workflow.exists())
 }
 
-pub(in crate::formats) fn read(out: &mut EventWriter, span: Node) {
+pub(in crate::formats) fn read<'a>(out: &mut EventWriter, span: Node<'a>) -> Option<ReadSpan<'a>> {
     let [id, trace, parent, start, end, data, error] =
         span.fields(["id", "trace_id", "parent_id", "started_at", "ended_at", "span_data", "error"]);
     let [kind, model] = data.fields(["type", "model"]);
@@ -23,14 +23,13 @@ pub(in crate::formats) fn read(out: &mut EventWriter, span: Node) {
     let kind = match &*kind.str() {
         "function" => SpanKind::Tool,
         "generation" => SpanKind::Model,
-        _ => return,
+        "response" if data.get("response").is_object() => SpanKind::Model,
+        _ => return None,
     };
     let header = Header { trace, model, place, kind, ended_in_calls: false, lost_attributes: false };
-    emit_span(
-        out,
-        header,
-        |out| if kind == SpanKind::Tool { function(out, data, error) } else { generation(out, data) },
-    );
+    let events =
+        out.capture(|out| if kind == SpanKind::Tool { function(out, data, error) } else { generation(out, data) });
+    Some(ReadSpan { header, events, unread: Vec::new() })
 }
 
 /// Its input is the model's own text.
@@ -52,11 +51,11 @@ fn function(out: &mut EventWriter, data: Node, error: Node) {
 }
 
 fn generation(out: &mut EventWriter, data: Node) {
-    let [input, output, tools] = data.fields(["input", "output", "tools"]);
+    let [input, output, tools, response] = data.fields(["input", "output", "tools", "response"]);
     emit_definitions(out, &[tools]);
     out.request(Request::default(), |out| input.elements().for_each(|each| messages::message(out, each)));
     // A streamed turn is recorded as a response of the Responses API.
-    for each in output.elements() {
+    for each in output.elements().chain([response]) {
         match each.get("role").is_set() {
             true => chat::whole(out, each, false),
             false => _ = apis::decode(out, each),

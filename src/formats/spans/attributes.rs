@@ -13,12 +13,14 @@ pub(super) struct Attributes<'a>(Vec<(Cow<'a, str>, Node<'a>)>);
 
 impl<'a> Attributes<'a> {
     /// Adds a map, or a list of `{key, value}` as in OTLP and Jaeger.
-    pub fn add(&mut self, attributes: Node<'a>) {
+    pub fn add(&mut self, attributes: Node<'a>, is_kept: fn(&str) -> bool) {
         let listed = attributes.elements().map(|pair| {
             let [key, value] = pair.fields(["key", "value"]);
             (key, otlp_scalar(value))
         });
-        self.0.extend(attributes.members().chain(listed).map(|(key, value)| (key.str(), value)));
+        self.0.extend(
+            attributes.members().chain(listed).map(|(key, value)| (key.str(), value)).filter(|(key, _)| is_kept(key)),
+        );
     }
 
     /// A hidden value is missing.
@@ -35,8 +37,8 @@ impl<'a> Attributes<'a> {
         keys.iter().map(|key| self.get(key)).find(|value| value.is_filled()).unwrap_or(Node::MISSING)
     }
 
-    pub fn values(&self) -> impl Iterator<Item = Node<'a>> {
-        self.0.iter().map(|(_, value)| *value)
+    pub fn pairs(&self) -> impl Iterator<Item = (Cow<'a, str>, Node<'a>)> {
+        self.0.iter().cloned()
     }
 
     pub fn has(&self, key: &str) -> bool {
@@ -66,7 +68,7 @@ impl<'a> Attributes<'a> {
         !value.raw().ends_with("}\"")
             && Some(length(value))
                 .filter(|own| *own >= SHORTEST_LIMIT)
-                .is_some_and(|own| self.values().any(|other| other.raw() != value.raw() && length(other) == own))
+                .is_some_and(|own| self.0.iter().any(|(_, other)| other.raw() != value.raw() && length(*other) == own))
     }
 }
 

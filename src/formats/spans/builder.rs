@@ -1,12 +1,14 @@
 //! Gathers the events that a span's attributes give into one event.
 
+use hashbrown::HashSet;
+
 use crate::formats::EventWriter;
 use crate::formats::event::*;
 use crate::json::Node;
 use crate::schema::{ToolKind, ToolListUpdate};
 
 /// What a span says of itself.
-pub(super) struct Header<'a> {
+pub(in crate::formats) struct Header<'a> {
     pub trace: Node<'a>,
     pub model: Node<'a>,
     pub place: SpanPlace,
@@ -17,17 +19,53 @@ pub(super) struct Header<'a> {
     pub lost_attributes: bool,
 }
 
-/// Emits a span with the tools, history, calls, answer and result that `read` emits.
-pub(super) fn emit_span(out: &mut EventWriter, header: Header, read: impl FnOnce(&mut EventWriter)) {
+/// A span that has been read, and not yet emitted.
+pub(in crate::formats) struct ReadSpan<'a> {
+    pub header: Header<'a>,
+    /// Its tools, history, calls, answer and result.
+    pub events: Vec<Event>,
+    /// Values that may hold calls in no convention, if it has none in a known one. Each says whether it is an input.
+    pub unread: Vec<(Node<'a>, bool)>,
+}
+
+fn call_in(event: &Event) -> Option<&Call> {
+    match event {
+        Event::Call(call) | Event::HostCopy(call) => Some(call),
+        Event::Stream(StreamEvent::Delta(Delta { part: Part::WholeCall(call), .. })) => Some(call),
+        _ => None,
+    }
+}
+
+pub(super) fn has_output(events: &[Event]) -> bool {
+    events.iter().any(|event| call_in(event).is_some() || matches!(event, Event::Damaged(_)))
+}
+
+impl ReadSpan<'_> {
+    /// Adds what a search of an unread value found.
+    pub fn add_found(&mut self, batch: &Batch, found: Vec<Event>, is_input: bool) {
+        let texts = |call: &Call| [call.id, call.tool.name, call.arguments].map(|text| batch.str(text));
+        let mut known: HashSet<_> = self.events.iter().filter_map(call_in).map(texts).collect();
+        let is_model = self.header.kind == SpanKind::Model;
+        self.events.extend(found.into_iter().filter(|event| match event {
+            Event::Request(_) | Event::Tools(_) => true,
+            _ if is_input => false,
+            // A framework's state holds each call in several places.
+            _ if let Some(call) = call_in(event) => known.insert(texts(call)),
+            Event::Result(_) => false,
+            _ => is_model,
+        }));
+    }
+}
+
+pub(in crate::formats) fn emit_span(out: &mut EventWriter, ReadSpan { mut header, events, .. }: ReadSpan) {
     let mut span = Span { place: header.place, kind: header.kind, ..Span::default() };
     let mut others = Vec::new();
-    for event in out.capture(read) {
+    for event in events {
         match event {
             Event::Request(request) => add_request(&mut span, *request),
             Event::Tools(update) => add_tools(&mut span, &update),
-            Event::Call(call) | Event::Stream(StreamEvent::Delta(Delta { part: Part::WholeCall(call), .. })) => {
-                span.calls.push(call)
-            }
+            _ if let Some(call) = call_in(&event) => span.calls.push(*call),
+            Event::Stream(StreamEvent::Delta(Delta { part: Part::Call(_), .. })) => header.ended_in_calls = true,
             Event::Answer(Answer { text, finality: Finality::Final, .. }) => span.answer = text,
             Event::Stream(StreamEvent::Delta(Delta { part: Part::Text, text, .. })) => {
                 span.answer = out.put(&[span.answer, text].map(|text| out.batch.str(text)).concat());

@@ -11,6 +11,8 @@ mod openllmetry;
 pub(super) mod otel;
 mod vercel;
 
+pub(super) use builder::emit_span;
+
 use attributes::{Attributes, HIDDEN, structure};
 
 use super::event::{Call, Content, Event, Finality};

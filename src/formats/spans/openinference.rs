@@ -1,6 +1,8 @@
 //! The OpenInference convention, which flattens messages into numbered attributes.
 
-use super::{Attributes, Convention, ToolRun, emit_call, emit_definitions, emit_result, emit_settings, emit_text};
+use super::{
+    Attributes, Convention, ToolRun, emit_call, emit_definitions, emit_result, emit_settings, emit_text, structure,
+};
 use crate::formats::EventWriter;
 use crate::formats::event::Request;
 
@@ -21,7 +23,15 @@ fn input(out: &mut EventWriter, span: &Attributes) {
 }
 
 fn output(out: &mut EventWriter, span: &Attributes) -> bool {
-    span.list("llm.output_messages").map(|each| message(out, span, &each)).count() > 0
+    let has_messages = span.list("llm.output_messages").map(|each| message(out, span, &each)).count() > 0;
+    // LangChain's calls that did not parse are only in its own output.
+    let own = Some(span.get("output.value")).filter(|own| has_messages && own.raw().contains("invalid_tool_call\\\""));
+    if let Some(own) = own.and_then(structure) {
+        let message = own.root().at("/generations/0/0/message");
+        let invalid = message.get("kwargs").or(message).get("invalid_tool_calls");
+        invalid.elements().for_each(|call| emit_call(out, span, call.fields(["name", "id", "args"])));
+    }
+    has_messages
 }
 
 fn message(out: &mut EventWriter, span: &Attributes, message: &Attributes) {

@@ -1,12 +1,16 @@
 //! An OpenTelemetry span, as OTLP JSON, Tempo, Jaeger, the Python console exporter or a plain list has it.
 
-use super::builder::{Header, emit_span};
+use std::sync::LazyLock;
+
+use aho_corasick::AhoCorasick;
+
+use super::builder::{Header, ReadSpan, has_output};
 use super::{Attributes, CONVENTIONS, ToolRun, structure};
 use crate::formats::event::*;
-use crate::formats::{EventWriter, apis, time};
+use crate::formats::{EventWriter, time};
 use crate::json::Node;
 use crate::schema::ToolKind;
-use crate::text::hash;
+use crate::text::{hash, searcher};
 
 const PREFIXES: [&str; 6] = ["gen_ai.", "llm.", "openinference.", "gcp.vertex.agent.", "traceloop.", "ai."];
 const MODELS: [&str; 4] = ["gen_ai.response.model", "llm.model_name", "gen_ai.request.model", "ai.model.id"];
@@ -27,38 +31,46 @@ pub(in crate::formats) fn is_span(node: Node) -> bool {
     name.or(operation).is_string() && id_of(node).is_string()
 }
 
-/// Emits a span, and says whether it follows a convention that is known.
-pub(in crate::formats) fn read(out: &mut EventWriter, span: Node) -> bool {
+/// It is `None` for a span that follows no known convention.
+pub(in crate::formats) fn read<'a>(out: &mut EventWriter, span: Node<'a>) -> Option<ReadSpan<'a>> {
     let [own, tags, events, span_events, logs] = span.fields(["attributes", "tags", "events", "span_events", "logs"]);
     let mut attributes = Attributes::default();
-    attributes.add(own.or(tags));
-    // Content may be on an event of the span instead.
+    attributes.add(own.or(tags), |_| true);
+    // Content may be on an event of the span instead. An event that names a tool does not make it that tool's span.
     for event in events.or(span_events).or(logs).elements() {
-        attributes.add(event.get("attributes").or(event.get("fields")));
+        let is_kept = |key: &str| !key.starts_with("gen_ai.tool.") || key == "gen_ai.tool.definitions";
+        attributes.add(event.get("attributes").or(event.get("fields")), is_kept);
     }
-    if !PREFIXES.iter().any(|prefix| attributes.has_prefix(prefix)) {
-        return false;
-    }
+    PREFIXES.iter().find(|prefix| attributes.has_prefix(prefix))?;
     let mut runs = CONVENTIONS.iter().filter_map(|convention| (convention.tool_run)(&attributes));
     let run = runs.next().map(|first| runs.fold(first, ToolRun::or));
     let kind = if run.is_some() { SpanKind::Tool } else { kind(&attributes) };
-    emit_span(out, header(span, &attributes, kind), |out| match run {
+    let events = out.capture(|out| match run {
         Some(run) => tool_run(out, run, succeeded(span, &attributes), error_message(span, &attributes)),
         None => {
             CONVENTIONS.iter().for_each(|convention| (convention.input)(out, &attributes));
-            if !CONVENTIONS.iter().any(|convention| (convention.output)(out, &attributes)) && kind == SpanKind::Model {
-                raw_bodies(out, &attributes);
-            }
+            _ = CONVENTIONS.iter().any(|convention| (convention.output)(out, &attributes));
         }
     });
-    true
+    let is_a_tools =
+        attributes.get("openinference.span.kind").is("TOOL") || attributes.get("traceloop.span.kind").is("tool");
+    let unread = if is_a_tools || has_output(&events) { Vec::new() } else { unread_values(span, &attributes) };
+    Some(ReadSpan { header: header(span, &attributes, kind), events, unread })
 }
 
-/// A model's span with no messages may hold the API's own request and response, under any name.
-fn raw_bodies(out: &mut EventWriter, attributes: &Attributes) {
-    for body in attributes.values().filter(|value| value.raw().starts_with("\"{")).filter_map(structure) {
-        apis::decode(out, body.root());
-    }
+/// A span may hold an API's own requests and responses, under any name.
+fn unread_values<'a>(span: Node<'a>, attributes: &Attributes<'a>) -> Vec<(Node<'a>, bool)> {
+    static SIGNS: LazyLock<AhoCorasick> = LazyLock::new(|| {
+        searcher(&["tool_call", "toolcall", "tool_use", "tooluse", "function_call", "functioncall", "tools"])
+    });
+    let is_beside_attributes =
+        |key: &str| !["attributes", "tags", "events", "span_events", "logs", "resource"].contains(&key);
+    let members = span.members().map(|(key, value)| (key.str(), value)).filter(|(key, _)| is_beside_attributes(key));
+    let is_input = |key: &str| ["input", "prompt", "request", "all_messages"].iter().any(|word| key.contains(word));
+    // These hold what a model or a tool said, or have been read.
+    let is_text = |key: &str| key.ends_with("content") || key.ends_with(".text") || key.ends_with("input.messages");
+    let values = attributes.pairs().chain(members).filter(|(key, value)| !is_text(key) && SIGNS.is_match(value.raw()));
+    values.map(|(key, value)| (value, is_input(&key))).collect()
 }
 
 impl ToolRun<'_> {
@@ -146,7 +158,10 @@ fn tool_run(out: &mut EventWriter, run: ToolRun, succeeded: Option<bool>, error:
     let call = out.call(ToolKind::Function, Node::MISSING, run.name, run.id.filled_or(message_id), shown);
     out.emit(Event::Call(Call { content: content_kind, ..call }));
     if let Some(succeeded) = succeeded {
-        let (text, is_error) = if message_id.is_filled() { (content, status.is("error")) } else { (run.output, false) };
+        let (text, is_error) = match message_id.is_filled() {
+            true => (content, status.is("error")),
+            false => (output.or(run.output), run.output.str().contains("status='error'")),
+        };
         let result = out.result(Node::MISSING, Some(succeeded && !is_error), text.or(error));
         out.emit(Event::Result(result));
     }

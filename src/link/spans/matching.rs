@@ -1,14 +1,14 @@
-//! Finds the known call that an observation in a span is of.
+//! Finds the known call that an item in a span is of.
 
 use crate::formats::event::SpanPlace;
 use crate::json::first_lost_value;
 use crate::link::Context;
 use crate::link::calls::COMPARED;
-use crate::link::state::{Identity, Observation, Role, TracedCall, TracedCallId};
+use crate::link::state::{Identity, Role, SpanItem, TracedCall, TracedCallId};
 use crate::store::{LogId, ResultEvidence, RowKind};
 use crate::text::hash;
 
-/// What an observation can share with a call, from the surest.
+/// What an item can share with a call, from the surest.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Clue {
     /// An ID that looks random.
@@ -40,26 +40,33 @@ impl Clue {
     }
 }
 
-/// Makes a call findable by what an observation of it had.
+/// Makes a call findable by what an item of it had.
 pub(super) fn index(cx: &mut Context, call: TracedCallId, identity: &Identity) {
     for key in CLUES.iter().flat_map(|clue| clue.keys(identity, cx.log.id)) {
         cx.traces.index(key, call);
     }
 }
 
-pub(super) fn find(cx: &Context, seen: &Observation) -> Option<(TracedCallId, ResultEvidence)> {
+pub(super) fn find(cx: &Context, seen: &SpanItem) -> Option<(TracedCallId, ResultEvidence)> {
     CLUES.into_iter().find_map(|clue| {
         clue.keys(&seen.identity, cx.log.id).find_map(|key| {
             let known = cx.traces.with_key(key).take(4 * COMPARED).map(|id| (id, &cx.traces.calls[id]));
             let fitting = known.filter(|(_, call)| call.is_apart_from(seen) && fits(clue, seen, call));
-            let (id, call) = fitting.max_by_key(|(id, call)| (nearness(seen, call), std::cmp::Reverse(*id)))?;
+            let (id, call) = fitting
+                .max_by_key(|(id, call)| (is_quoted(cx, seen, call), nearness(seen, call), std::cmp::Reverse(*id)))?;
             Some((id, evidence(cx, clue, seen, call)))
         })
     })
 }
 
+/// Whether a tool's span has a bare value, as LangChain records a single argument, which the call has too.
+fn is_quoted(cx: &Context, seen: &SpanItem, call: &TracedCall) -> bool {
+    let has_bare_value = seen.identity.arguments.is_none() && !seen.text.is_empty();
+    has_bare_value && cx.store.spool.get(cx.store.table()[call.row].text).contains(&*cx.store.spool.get(seen.text))
+}
+
 /// Of several calls that fit, the greatest wins.
-fn nearness(seen: &Observation, call: &TracedCall) -> impl Ord + use<> {
+fn nearness(seen: &SpanItem, call: &TracedCall) -> impl Ord + use<> {
     let is_free = match seen.role {
         Role::Replay => !call.was_replayed,
         Role::Output => call.output.is_none(),
@@ -77,11 +84,11 @@ fn nearness(seen: &Observation, call: &TracedCall) -> impl Ord + use<> {
     )
 }
 
-fn follows_same_item(seen: &Observation, call: &TracedCall) -> bool {
+fn follows_same_item(seen: &SpanItem, call: &TracedCall) -> bool {
     seen.identity.preceding_item != 0 && seen.identity.preceding_item == call.identity.preceding_item
 }
 
-fn fits(clue: Clue, seen: &Observation, call: &TracedCall) -> bool {
+fn fits(clue: Clue, seen: &SpanItem, call: &TracedCall) -> bool {
     let (own, other) = (&seen.identity, &call.identity);
     let has_same_arguments = own.arguments == other.arguments || own.arguments.is_none() || other.arguments.is_none();
     if clue == Clue::DistinctiveId {
@@ -94,9 +101,10 @@ fn fits(clue: Clue, seen: &Observation, call: &TracedCall) -> bool {
     if has_other_id || (clue == Clue::NothingRecorded && (is_answer || (own.kind.is_some() && other.kind.is_some()))) {
         return false;
     }
-    let in_same_trace = own.trace == other.trace;
+    let in_same_trace = call.is_in(own.trace);
     let is_sure = matches!(clue, Clue::Arguments | Clue::CommonId);
-    let repeats = |known: SpanPlace| in_same_trace && known.may_repeat(seen.span);
+    // Two instrumentations of one request may each start a trace.
+    let repeats = |known: SpanPlace| (in_same_trace || follows_same_item(seen, call)) && known.may_repeat(seen.span);
     match (seen.role, call.output, call.run) {
         (Role::Output, Some(output), _) => repeats(output) && (has_same_arguments || clue == Clue::CommonId),
         // The model's span came late from another trace, or the clocks of two services differ.
@@ -104,7 +112,9 @@ fn fits(clue: Clue, seen: &Observation, call: &TracedCall) -> bool {
             Some(run) => in_same_trace && seen.span.start <= run.start,
             None => is_sure && seen.span.start < call.time,
         },
-        (Role::Run, _, Some(run)) => repeats(run) && has_same_arguments,
+        (Role::Run, _, Some(run)) => {
+            has_same_arguments && (repeats(run) || (call.is_put_off() && seen.result.is_some()))
+        }
         (Role::Run, Some(output), None) => {
             output.start <= seen.span.start && (clue != Clue::Arguments || has_same_arguments)
         }
@@ -117,7 +127,7 @@ fn fits(clue: Clue, seen: &Observation, call: &TracedCall) -> bool {
     }
 }
 
-fn evidence(cx: &Context, clue: Clue, seen: &Observation, call: &TracedCall) -> ResultEvidence {
+fn evidence(cx: &Context, clue: Clue, seen: &SpanItem, call: &TracedCall) -> ResultEvidence {
     let only_adds_defaults = || {
         let [own, known] = [seen.text, cx.store.table()[call.row].text].map(|text| cx.store.spool.get(text));
         let (sent, copy) = if seen.role == Role::Output { (own, known) } else { (known, own) };
@@ -125,7 +135,7 @@ fn evidence(cx: &Context, clue: Clue, seen: &Observation, call: &TracedCall) -> 
     };
     let is_certain = match clue {
         Clue::DistinctiveId | Clue::NothingRecorded => true,
-        Clue::Arguments => seen.identity.trace == call.identity.trace || follows_same_item(seen, call),
+        Clue::Arguments => call.is_in(seen.identity.trace) || follows_same_item(seen, call),
         // Two spans of one request say nothing of the result.
         _ if seen.role == Role::Output && call.output.is_some() => true,
         Clue::CommonId | Clue::ToolName => only_adds_defaults(),

@@ -1,7 +1,7 @@
 //! Makes one row of each call in a trace, however many spans show it.
 //!
 //! A file has its spans in any order, so `queue` holds what they show until the reader has nothing more. Then each
-//! observation is linked in time order: `matching` finds its call, and `rows` gives that call its row. If a span comes
+//! item is linked in time order: `matching` finds its call, and `rows` gives that call its row. If a span comes
 //! after later ones were linked, its whole trace is linked again, so the timing of writes changes no verdict.
 
 mod matching;
@@ -10,7 +10,7 @@ mod rows;
 
 pub(super) use queue::add_span;
 
-use super::state::{Observation, TracedCall, Waiting};
+use super::state::{SpanItem, TracedCall, Waiting};
 use super::{Context, origin, schemas};
 use crate::schema::ToolListUpdate;
 use crate::store::ResultEvidence;
@@ -21,7 +21,7 @@ pub(super) fn link_waiting(cx: &mut Context, count: usize) -> bool {
         match cx.log.waiting_spans.pop_earliest() {
             Some(Waiting::Tools(origin, set)) => schemas::update(cx, &origin, &ToolListUpdate::Add(set)),
             Some(Waiting::UserMessage(origin, text)) => origin::add_user_message(cx, &origin, &text),
-            Some(Waiting::Observation(seen)) => link(cx, seen),
+            Some(Waiting::SpanItem(seen)) => link(cx, seen),
             None => break,
         }
     }
@@ -32,7 +32,7 @@ pub(super) fn link_waiting(cx: &mut Context, count: usize) -> bool {
     has_more
 }
 
-fn link(cx: &mut Context, seen: Observation) {
+fn link(cx: &mut Context, seen: SpanItem) {
     let (id, evidence) = match matching::find(cx, &seen) {
         Some((id, evidence)) => {
             rows::keep_better_copy(cx, id, &seen, evidence);
@@ -45,14 +45,14 @@ fn link(cx: &mut Context, seen: Observation) {
     };
     matching::index(cx, id, &seen.identity);
     rows::add_schema_and_result(cx, id, &seen, evidence);
-    cx.traces.add_observation(id, seen);
+    cx.traces.add_item(id, seen);
 }
 
-/// Queues an observation, and with it all of its trace if it comes late.
-fn enqueue(cx: &mut Context, seen: Observation) {
+/// Queues an item, and with it all of its trace if it comes late.
+fn enqueue(cx: &mut Context, seen: SpanItem) {
     let waiting = &mut cx.log.waiting_spans;
     for earlier in cx.traces.take_if_late(&seen).into_iter().chain([seen]) {
         waiting.free_rows.extend(earlier.last_row);
-        waiting.push(earlier.span.start, earlier.role, Waiting::Observation(earlier));
+        waiting.push(earlier.span.start, earlier.role, Waiting::SpanItem(earlier));
     }
 }

@@ -6,7 +6,7 @@ use crate::formats::event::{
 use crate::json::digest_of_text;
 use crate::link::results::StoredResult;
 use crate::link::schemas::Need;
-use crate::link::state::{IdDigest, Identity, Observation, Role, Waiting};
+use crate::link::state::{IdDigest, Identity, Role, SpanItem, Waiting};
 use crate::link::{Context, Record, calls, replays};
 use crate::schema::Lookup;
 use crate::store::RowKind;
@@ -47,7 +47,8 @@ pub(in crate::link) fn add_span(cx: &mut Context, record: &Record, span: &Span) 
         output.call(cx, role, call, span.result.filter(|_| role == Role::Run), preceding_item);
     }
     if !span.answer.is_empty() {
-        let answer = output.observation(cx, Role::Output, Some(RowKind::Answer), span.answer, Content::Whole);
+        let mut answer = output.item(cx, Role::Output, Some(RowKind::Answer), span.answer, Content::Whole);
+        answer.identity.preceding_item = preceding_item;
         output.push(cx, answer);
     }
 }
@@ -74,7 +75,7 @@ impl Queueing<'_> {
                 }
                 _ => {}
             }
-            preceding_item = if replays::is_assistants(item) { preceding_item } else { item.digest };
+            preceding_item = if replays::is_from_model(item) { preceding_item } else { item.digest };
         }
     }
 
@@ -110,7 +111,7 @@ impl Queueing<'_> {
     fn call(&self, cx: &mut Context, role: Role, call: &Call, result: Option<ToolResult>, preceding_item: u64) {
         let id = self.record.str(call.id);
         let tool = (!call.tool.name.is_empty()).then(|| calls::Observation::of(cx.store, self.record, call, "").tool);
-        let mut seen = self.observation(cx, role, tool.map(RowKind::Call), call.arguments, call.content);
+        let mut seen = self.item(cx, role, tool.map(RowKind::Call), call.arguments, call.content);
         seen.id = cx.store.spool.put(id);
         seen.result = result.map(|result| StoredResult::new(cx.store, self.record, &result));
         seen.identity.preceding_item = preceding_item;
@@ -122,18 +123,11 @@ impl Queueing<'_> {
         self.push(cx, seen);
     }
 
-    fn observation(
-        &self,
-        cx: &mut Context,
-        role: Role,
-        kind: Option<RowKind>,
-        text: TextRange,
-        content: Content,
-    ) -> Observation {
+    fn item(&self, cx: &mut Context, role: Role, kind: Option<RowKind>, text: TextRange, content: Content) -> SpanItem {
         let (text, origin) = (self.record.str(text), self.record.origin);
         let arguments = (content != Content::NotRecorded).then(|| digest_of_text(text, cx.tape));
         let need = kind.and_then(|kind| Need::of_kind(cx.store, kind));
-        Observation {
+        SpanItem {
             identity: Identity { trace: origin.session, kind, id: None, arguments, preceding_item: 0 },
             role,
             origin,
@@ -149,7 +143,7 @@ impl Queueing<'_> {
         }
     }
 
-    fn push(&self, cx: &mut Context, mut seen: Observation) {
+    fn push(&self, cx: &mut Context, mut seen: SpanItem) {
         // An agent's messages are those that it had when it ended, after those of the spans inside it.
         if self.span.kind == SpanKind::Agent {
             seen.span.start = seen.span.start.max(seen.span.end) + 1;

@@ -1,7 +1,7 @@
 //! Gives each call in a trace its row, and keeps on it the best that the spans show.
 
 use crate::formats::event::{Content, Outcome};
-use crate::link::state::{Identity, Observation, Role, TracedCallId};
+use crate::link::state::{Identity, Role, SpanItem, TracedCallId};
 use crate::link::{Context, replays, schemas};
 use crate::overrides::CalledTool;
 use crate::schema::{Lookup, ToolKind, ToolSchemas};
@@ -10,12 +10,12 @@ use crate::store::{
 };
 
 /// A call that is linked again keeps its place in the list.
-pub(super) fn add(cx: &mut Context, seen: &Observation) -> RowId {
+pub(super) fn add(cx: &mut Context, seen: &SpanItem) -> RowId {
     let free = seen.last_row.filter(|row| cx.log.waiting_spans.free_rows.remove(row));
     write(cx, seen, free)
 }
 
-fn write(cx: &mut Context, seen: &Observation, place: Option<RowId>) -> RowId {
+fn write(cx: &mut Context, seen: &SpanItem, place: Option<RowId>) -> RowId {
     let unnamed = CalledTool { kind: ToolKind::Function, namespace: "", name: "(not recorded)", connection: "" };
     let kind = seen.identity.kind.unwrap_or_else(|| RowKind::Call(cx.store.tool_id(unnamed)));
     let row = Row {
@@ -40,7 +40,7 @@ fn write(cx: &mut Context, seen: &Observation, place: Option<RowId>) -> RowId {
 }
 
 /// Makes a call's row that of the copy which is nearest to the model, and notes how the other differs.
-pub(super) fn keep_better_copy(cx: &mut Context, id: TracedCallId, seen: &Observation, evidence: ResultEvidence) {
+pub(super) fn keep_better_copy(cx: &mut Context, id: TracedCallId, seen: &SpanItem, evidence: ResultEvidence) {
     let call = &cx.traces.calls[id];
     let (known, row, had_output) = (call.identity, call.row, call.output.is_some());
     let is_better = match (seen.identity.arguments, known.arguments) {
@@ -75,7 +75,7 @@ pub(super) fn keep_better_copy(cx: &mut Context, id: TracedCallId, seen: &Observ
     cx.traces.calls[id].identity = Identity { id: seen.identity.id.or(known.id), ..seen.identity };
 }
 
-pub(super) fn add_schema_and_result(cx: &mut Context, id: TracedCallId, seen: &Observation, evidence: ResultEvidence) {
+pub(super) fn add_schema_and_result(cx: &mut Context, id: TracedCallId, seen: &SpanItem, evidence: ResultEvidence) {
     let call = &cx.traces.calls[id];
     if let (Role::Output, Lookup::Found(schemas)) = (seen.role, seen.schema) {
         cx.store.bind(call.row, Binding { schema: BoundSchema::One(schemas), evidence: SchemaEvidence::OwnRequest });
@@ -83,7 +83,9 @@ pub(super) fn add_schema_and_result(cx: &mut Context, id: TracedCallId, seen: &O
     let Some(new) = seen.result else { return };
     let is_another_attempt = seen.role == Role::Run && call.run.is_some_and(|run| run.end <= seen.span.start);
     let is_better = cx.store.table()[call.row].result.is_none_or(|known| match (known.evidence, evidence) {
-        (ResultEvidence::Guess, ResultEvidence::Certain) => weight(new.result.outcome) >= weight(known.outcome),
+        (ResultEvidence::Guess, ResultEvidence::Certain) => {
+            seen.role == Role::Run || weight(new.result.outcome) >= weight(known.outcome)
+        }
         (ResultEvidence::Certain, ResultEvidence::Guess) => false,
         _ => is_another_attempt || weight(new.result.outcome) > weight(known.outcome),
     });

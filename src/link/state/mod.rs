@@ -18,6 +18,4 @@ pub(super) use open_requests::OpenMatch;
 pub(super) use open_streams::{ArrivingCall, Stream, StreamKey};
 pub(super) use pending_requests::{Awaited, PendingRequests};
 pub(super) use sessions::Sessions;
-pub(super) use traces::{
-    IdDigest, Identity, Observation, Role, TracedCall, TracedCallId, Traces, Waiting, WaitingSpans,
-};
+pub(super) use traces::{IdDigest, Identity, Role, SpanItem, TracedCall, TracedCallId, Traces, Waiting, WaitingSpans};

@@ -1,4 +1,4 @@
-//! What spans have shown: the observations that wait to be linked, and the calls that they are linked to.
+//! What spans have shown: the items that wait to be linked, and the calls that they are linked to.
 
 use hashbrown::{HashMap, HashSet};
 use smallvec::SmallVec;
@@ -46,14 +46,14 @@ pub struct Identity {
 }
 
 /// One appearance of a call or an answer in a span.
-pub struct Observation {
+pub struct SpanItem {
     pub identity: Identity,
     pub role: Role,
     pub origin: Origin,
     pub span: SpanPlace,
     /// Tells its span from every other, whatever their IDs.
     pub span_number: u64,
-    /// Counts all observations in the order that they were read.
+    /// Counts all items in the order that they were read.
     pub number: u64,
     pub id: Text,
     pub text: Text,
@@ -69,7 +69,7 @@ pub struct Observation {
 pub enum Waiting {
     Tools(Origin, std::sync::Arc<ToolSet>),
     UserMessage(Origin, String),
-    Observation(Observation),
+    SpanItem(SpanItem),
 }
 
 pub struct TracedCall {
@@ -81,18 +81,28 @@ pub struct TracedCall {
     pub run: Option<SpanPlace>,
     pub was_replayed: bool,
     /// It is empty once the call has been given up, to link its trace again.
-    observations: Vec<Observation>,
+    items: Vec<SpanItem>,
 }
 
 impl TracedCall {
-    pub fn new(seen: &Observation, row: RowId) -> Self {
+    pub fn new(seen: &SpanItem, row: RowId) -> Self {
         let (identity, time) = (seen.identity, seen.span.start);
-        Self { identity, row, time, output: None, run: None, was_replayed: false, observations: Vec::new() }
+        Self { identity, row, time, output: None, run: None, was_replayed: false, items: Vec::new() }
     }
 
-    /// Whether it has not been seen in this observation's span. Two calls in one span are two calls.
-    pub fn is_apart_from(&self, seen: &Observation) -> bool {
-        self.observations.last().is_some_and(|last| last.span_number != seen.span_number)
+    pub fn is_in(&self, trace: ConversationId) -> bool {
+        self.items.iter().take(16).any(|item| item.role != Role::Replay && item.identity.trace == trace)
+            || self.identity.trace == trace
+    }
+
+    /// Whether its last run was put off, as for a person's approval.
+    pub fn is_put_off(&self) -> bool {
+        self.items.iter().rfind(|item| item.role == Role::Run).is_some_and(|run| run.result.is_none())
+    }
+
+    /// Whether it has not been seen in this item's span. Two calls in one span are two calls.
+    pub fn is_apart_from(&self, seen: &SpanItem) -> bool {
+        self.items.last().is_some_and(|last| last.span_number != seen.span_number)
     }
 }
 
@@ -141,7 +151,7 @@ pub struct Traces {
 #[derive(Default)]
 struct Trace {
     calls: Vec<TracedCallId>,
-    /// The time of the last observation that was linked.
+    /// The time of the last item that was linked.
     latest: Option<(i64, Role)>,
 }
 
@@ -156,7 +166,7 @@ impl Traces {
         self.calls.push(call)
     }
 
-    pub fn add_observation(&mut self, id: TracedCallId, seen: Observation) {
+    pub fn add_item(&mut self, id: TracedCallId, seen: SpanItem) {
         self.traces.entry(seen.identity.trace).or_default().latest = Some((seen.span.start, seen.role));
         let call = &mut self.calls[id];
         call.time = call.time.min(seen.span.start);
@@ -166,25 +176,25 @@ impl Traces {
             Role::Output if seen.identity.kind.is_none() => _ = call.output.get_or_insert(seen.span),
             Role::Output => call.output = Some(seen.span),
         }
-        call.observations.reserve_exact(1);
-        call.observations.push(Observation { last_row: Some(call.row), ..seen });
+        call.items.reserve_exact(1);
+        call.items.push(SpanItem { last_row: Some(call.row), ..seen });
     }
 
     /// If a trace has linked something later than `seen`, gives up its calls and returns what showed them.
-    pub fn take_if_late(&mut self, seen: &Observation) -> Vec<Observation> {
+    pub fn take_if_late(&mut self, seen: &SpanItem) -> Vec<SpanItem> {
         let trace = self.traces.get_mut(&seen.identity.trace);
         let Some(trace) = trace.filter(|trace| trace.latest > Some((seen.span.start, seen.role))) else {
             return Vec::new();
         };
         let calls = std::mem::take(trace).calls;
-        let mut all: Vec<_> = calls.iter().flat_map(|id| std::mem::take(&mut self.calls[*id].observations)).collect();
+        let mut all: Vec<_> = calls.iter().flat_map(|id| std::mem::take(&mut self.calls[*id].items)).collect();
         all.sort_by_key(|each| each.number);
         all
     }
 
     pub fn index(&mut self, key: u64, call: TracedCallId) {
         let calls = self.by_key.entry(key).or_default();
-        while calls.last().is_some_and(|last| *last != call && self.calls[*last].observations.is_empty()) {
+        while calls.last().is_some_and(|last| *last != call && self.calls[*last].items.is_empty()) {
             calls.pop();
         }
         if !calls.iter().rev().take(4).any(|known| *known == call) {
@@ -195,6 +205,6 @@ impl Traces {
     /// Newest first.
     pub fn with_key(&self, key: u64) -> impl Iterator<Item = TracedCallId> {
         let calls = self.by_key.get(&key).into_iter().flatten().rev().copied();
-        calls.filter(|id| !self.calls[*id].observations.is_empty())
+        calls.filter(|id| !self.calls[*id].items.is_empty())
     }
 }
