@@ -13,6 +13,8 @@ pub mod json;
 pub mod link;
 pub mod overrides;
 pub mod parallel;
+#[cfg(feature = "record")]
+pub mod record;
 pub mod report;
 pub mod review;
 pub mod schema;

@@ -1,5 +1,6 @@
 //! The command line.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum, ValueHint};
@@ -9,6 +10,7 @@ use crate::review::drift::By;
 const EXAMPLES: &str = "\
 Examples:
   driftgate --demo                         look around a built-in session
+  driftgate record -- python app.py        record an application, with no change to it
   driftgate agent.jsonl                    inspect a log, and follow it as it grows
   my-agent | driftgate -                   the same, from a pipe
   driftgate check logs/ -s schemas/        fail a CI job on drift
@@ -21,6 +23,17 @@ Exit status:
   1  a row failed, or a lint rule fired
   2  it could not run
   3  nothing failed, but a call is unchecked, a record is damaged, or nothing was checked";
+
+const RECORD_EXAMPLES: &str = "\
+Examples:
+  driftgate record -- python app.py                           any language or framework
+  driftgate record --mcp -o /tmp/mcp.jsonl -- SERVER ARG...   in place of the server's command in a client's settings
+  driftgate record --listen 8080 --upstream https://example.com/mcp";
+
+const GATE_EXAMPLE: &str = r#"Example:
+  echo '{"name": "refund", "arguments": {"amount": "5"}}' | driftgate gate -s tools.json
+
+Run the call only if the answer's `execute` is true. Otherwise send its `refusal` to the model."#;
 
 /// Shows which tool calls in an LLM agent's log drifted from their JSON Schema, why, and whether the host ran them anyway.
 #[derive(Debug, Parser)]
@@ -51,6 +64,9 @@ pub struct Cli {
 
 #[derive(Debug, Subcommand)]
 pub enum Command {
+    /// Record an application's requests to its models, or an MCP server's traffic
+    #[command(after_help = RECORD_EXAMPLES)]
+    Record(RecordOptions),
     /// Print the verdicts, with no screen
     #[command(after_help = "Example:\n  driftgate check agent.jsonl --schema tools.json --format junit > report.xml")]
     Check {
@@ -94,10 +110,39 @@ pub enum Command {
         #[arg(long, value_enum, default_value_t)]
         format: PlainFormat,
     },
+    /// Validate calls for a host: one on each line of standard input, each answered at once
+    #[command(after_help = GATE_EXAMPLE)]
+    Gate {
+        #[command(flatten)]
+        schemas: SchemaOptions,
+    },
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
     /// Print the man page
     Man,
+}
+
+#[derive(Debug, Args)]
+pub struct RecordOptions {
+    /// Append to this log, instead of making a new dated one
+    #[arg(short, long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    pub output: Option<PathBuf>,
+
+    /// The command is an MCP server on standard input and output
+    #[arg(long, conflicts_with = "listen")]
+    pub mcp: bool,
+
+    /// Run no command, and be a proxy on this port of 127.0.0.1. With 0, any free port
+    #[arg(long, value_name = "PORT", requires = "upstream", conflicts_with = "command")]
+    pub listen: Option<u16>,
+
+    /// Where that proxy forwards to
+    #[arg(long, value_name = "URL", requires = "listen", conflicts_with = "command")]
+    pub upstream: Option<String>,
+
+    /// The program to run, and its arguments
+    #[arg(value_name = "COMMAND", required_unless_present = "listen", trailing_var_arg = true, value_hint = ValueHint::CommandWithArguments)]
+    pub command: Vec<OsString>,
 }
 
 #[derive(Debug, Args)]

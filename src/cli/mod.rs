@@ -2,7 +2,10 @@
 
 pub mod args;
 mod commands;
+mod gate;
 mod lint;
+#[cfg(feature = "record")]
+mod record;
 
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
@@ -26,6 +29,10 @@ pub fn main() -> ExitCode {
         let lines: Vec<String> = format!("{error:#}").lines().map(|line| paint.plain(line).to_string()).collect();
         let mut out = SafeOutput::new(io::stderr(), Values::Masked);
         _ = writeln!(out, "{}: {}", paint.bad("error"), lines.join("\n")).and_then(|()| out.flush());
+        #[cfg(feature = "record")]
+        if let Some(error) = error.downcast_ref::<crate::record::StartError>() {
+            return error.exit_status();
+        }
         COULD_NOT_RUN
     }))
 }
@@ -40,6 +47,13 @@ fn run(cli: Cli) -> Result<u8> {
         Some(Command::Drift { input, format, by }) => commands::drift(&input, format, by),
         Some(Command::Extract { paths, input, format }) => commands::extract(&input, &paths, format),
         Some(Command::Lint { paths, schemas, format }) => lint::run(&paths, &schemas, format),
+        Some(Command::Gate { schemas }) => gate::run(&schemas),
+        #[cfg(feature = "record")]
+        Some(Command::Record(options)) => record::run(options),
+        #[cfg(not(feature = "record"))]
+        Some(Command::Record(_)) => {
+            bail!("this build has no network code. Install driftgate with its default features")
+        }
         Some(Command::Completions { shell }) => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "driftgate", &mut script);

@@ -95,7 +95,7 @@ pub fn check_known(store: &Store) -> Result<()> {
 }
 
 const HOW_TO_RECORD: &str = "driftgate reads the JSON of the main model APIs and MCP, the logs of Claude Code, Codex and four frameworks, OpenTelemetry spans, VCR cassettes and HAR files. \
-To record a log, write each event or body as one line of JSON, as in: print(event.to_json(indent=None), file=log, flush=True)";
+To make a log, run: driftgate record -- YOUR_COMMAND";
 
 fn why_unknown(store: &Store, id: SourceId) -> String {
     let damage = store.rows().find(|row| row.status() == Status::Damaged && row.record().source == id);

@@ -5,6 +5,7 @@ mod load;
 mod pipeline;
 mod reader;
 mod schema_files;
+mod single;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -14,6 +15,7 @@ use parking_lot::RwLock;
 pub use load::{check_known, load, load_text, name_of};
 pub use pipeline::{Pipeline, ReadPosition, Tuning};
 pub use reader::FileReader;
+pub use single::validate_line;
 
 use crate::store::Store;
 

@@ -15,7 +15,7 @@ pub mod tools;
 mod url;
 mod writer;
 
-pub use containers::{Decoder, Hint, list_opening};
+pub use containers::{Decoder, Hint, RECORDING_VERSION, list_opening};
 pub use spans::SPAN_CONTENT_ADVICE;
 pub use time::parse_time;
 use writer::EventWriter;

@@ -22,6 +22,8 @@ pub(super) struct Envelope {
     /// Which connection the record is on, in a log of several, and its server's name.
     pub channel: u64,
     pub server: TextRange,
+    /// The HTTP exchange of a JSON-RPC message that has no session. Its ID means something only there.
+    pub sessionless_exchange: Option<u64>,
     /// It applies to a record that should be in a session, and names none.
     pub session: TextRange,
     /// It applies to a record that names no model.
@@ -189,6 +191,7 @@ impl EventWriter {
             arguments: self.write(|out| arguments.push_text(out)),
             content: Content::Whole,
             is_pending: false,
+            shape: CallShape::Plain,
         }
     }
 
@@ -196,6 +199,12 @@ impl EventWriter {
     pub fn call_with_value(&mut self, kind: ToolKind, namespace: Node, name: Node, id: Node, arguments: Node) -> Call {
         let call = self.call(kind, namespace, name, id, Node::MISSING);
         Call { arguments: self.put(if arguments.is_set() { arguments.raw() } else { "{}" }), ..call }
+    }
+
+    /// A function's call from its name, ID and arguments, as a framework keeps it. Empty arguments mean none.
+    pub fn parsed_call(&mut self, [name, id, arguments]: [Node; 3]) -> Call {
+        let call = self.call(ToolKind::Function, Node::MISSING, name, id, arguments.or(Node::MISSING));
+        if call.arguments.is_empty() { Call { arguments: self.put("{}"), ..call } } else { call }
     }
 
     /// A result. `flag` is its success flag, if it has one.

@@ -2,7 +2,7 @@
 
 use super::state::CallKey;
 use super::{Context, Origin, Record, replays, responses, results, schemas};
-use crate::formats::event::{Call, Content, is_distinctive};
+use crate::formats::event::{Call, CallShape, Content, is_distinctive};
 use crate::json::digest_of_text;
 use crate::overrides::CalledTool;
 use crate::schema::ToolKind;
@@ -20,6 +20,7 @@ pub(super) struct Observation<'a> {
     pub item_id: &'a str,
     pub arguments: &'a str,
     pub content: Content,
+    pub shape: CallShape,
 }
 
 impl<'a> Observation<'a> {
@@ -33,6 +34,7 @@ impl<'a> Observation<'a> {
             item_id: record.str(call.item_id),
             arguments: record.str(call.arguments),
             content: call.content,
+            shape: call.shape,
         }
     }
 }
@@ -225,7 +227,13 @@ fn see_again(cx: &mut Context, origin: &Origin, id: RowId, seen: &Observation, i
 pub(super) fn add(cx: &mut Context, origin: &Origin, seen: &Observation, seen_in: Option<SeenIn>) -> RowId {
     let row = origin.row(RowKind::Call(seen.tool), cx.store.spool.put(seen.arguments));
     let call_id = cx.store.spool.put(seen.id);
-    let id = cx.store.add_row(Row { call_id, content: seen.content, seen_in: seen_in.unwrap_or(row.seen_in), ..row });
+    let id = cx.store.add_row(Row {
+        call_id,
+        content: seen.content,
+        shape: seen.shape,
+        seen_in: seen_in.unwrap_or(row.seen_in),
+        ..row
+    });
     cx.log.calls.push(id);
     if let ResponseRef::Exchange(response) = origin.response {
         responses::add_row(cx, response, id);

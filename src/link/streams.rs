@@ -220,6 +220,7 @@ fn add_call_delta(cx: &mut Context, record: &Record, stream: &mut Stream, call: 
             will_continue: false,
             default_arguments: record.str(call.arguments).into(),
             content: call.content,
+            shape: call.shape,
             is_incomplete: false,
             is_listed: false,
             row: None,
@@ -245,7 +246,14 @@ fn list_call(cx: &mut Context, call: &mut ArrivingCall) {
     if may_repeat && earlier.iter().any(is_same) {
         return;
     }
-    let seen = Observation { tool, id: &call.id, item_id: &call.item_id, arguments: "", content: Content::Arriving };
+    let seen = Observation {
+        tool,
+        id: &call.id,
+        item_id: &call.item_id,
+        arguments: "",
+        content: Content::Arriving,
+        shape: call.shape,
+    };
     let row = calls::add(cx, &call.origin, &seen, None);
     schemas::bind(cx, &call.origin, row);
     call.row = Some(row);

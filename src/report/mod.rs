@@ -3,6 +3,7 @@
 pub mod check;
 pub mod drift;
 pub mod extract;
+pub mod gate;
 pub mod junit;
 pub mod lint;
 mod output;

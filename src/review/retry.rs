@@ -3,8 +3,7 @@
 use hashbrown::HashSet;
 use serde_json::Value;
 
-use crate::formats::replies::agents_refusal;
-
+use crate::formats::replies::{self, RefusedCall};
 use crate::gate::Gate;
 use crate::gate::causes::advice_for;
 use crate::store::RowView;
@@ -14,7 +13,7 @@ const MAX_SENTENCES: usize = 20;
 /// It says only what is expected: a model copies a wrong shape that it is shown, and values from
 /// other calls may be other people's.
 pub fn error_text(row: RowView) -> Option<String> {
-    let verdict = Some(row.verdict()).filter(|verdict| verdict.gate == Gate::Fail && !row.is_card())?;
+    let verdict = Some(row.verdict()).filter(|verdict| verdict.gate == Gate::Fail)?;
     let explained: HashSet<usize> = verdict.causes.iter().flat_map(|cause| &cause.explains).copied().collect();
     let others = verdict
         .failures
@@ -29,13 +28,23 @@ pub fn error_text(row: RowView) -> Option<String> {
         .map(|cause| cause.advice.clone())
         .chain(others)
         .filter(|sentence| said.insert(sentence.clone()));
-    Some(format!(
-        "The call was not run. {} Correct this and call again.",
-        advice.take(MAX_SENTENCES).collect::<Vec<_>>().join(" ")
-    ))
+    let advice = advice.take(MAX_SENTENCES).collect::<Vec<_>>().join(" ");
+    Some(match row.is_card() {
+        true => format!("The answer was not accepted. {advice} Correct this and answer again."),
+        false => format!("The call was not run. {advice} Correct this and call again."),
+    })
 }
 
-/// The same as a whole input event, for a call that has a turn to send it on.
-pub fn tool_result(row: RowView) -> Option<Value> {
-    Some(agents_refusal(&row.turn_id()?, row.call_id().as_deref(), &error_text(row)?))
+/// The same as a whole result on the call's own IDs. A call that could not be validated is refused too.
+pub fn refusal(row: RowView) -> Option<Value> {
+    let error = match row.gate() {
+        Gate::Pass => return None,
+        Gate::Fail => error_text(row)?,
+        Gate::Unchecked if row.is_card() => "The answer was not accepted, because it could not be validated.".into(),
+        Gate::Unchecked if row.has_schema() => "The call was not run, because it could not be validated.".into(),
+        Gate::Unchecked => "The call was not run, because no tool of that name is available.".into(),
+    };
+    let (id, turn_id) = (row.call_id(), row.turn_id().filter(|_| !row.is_card()));
+    let call = RefusedCall { shape: row.shape(), tool: row.name(), id: id.as_deref(), turn_id: turn_id.as_deref() };
+    Some(replies::refusal(call, &error))
 }

@@ -19,8 +19,8 @@ pub fn text_of_base64(encoded: &str) -> Result<String, &'static str> {
         BASE64_STANDARD.decode_vec(piece, &mut bytes).map_err(|_| "a binary body is not base64")?;
     }
     let bytes = decompressed(bytes)?;
-    if bytes.starts_with(&[0, 0]) && memchr::memmem::find(&bytes[..bytes.len().min(256)], b":event-type").is_some() {
-        return aws_events(&bytes).ok_or("a frame of an AWS event stream is cut short");
+    if let Some(events) = aws_event_stream(&bytes) {
+        return events;
     }
     let is_meant_as_text = [&b"{\""[..], b"{\n", b"data:", b"event:"].iter().any(|start| bytes.starts_with(start));
     String::from_utf8(bytes).or(if is_meant_as_text { Err("a body is not UTF-8") } else { Ok(String::new()) })
@@ -45,7 +45,12 @@ fn decompressed(bytes: Vec<u8>) -> Result<Vec<u8>, &'static str> {
     }
 }
 
-/// An AWS event stream as the JSON Lines that SDKs log: `{NAME: payload}`, or a model's own event.
+/// An AWS event stream, if this is one, as the JSON Lines that SDKs log: `{NAME: payload}`, or a model's own event.
+pub fn aws_event_stream(bytes: &[u8]) -> Option<Result<String, &'static str>> {
+    (bytes.starts_with(&[0, 0]) && memchr::memmem::find(&bytes[..bytes.len().min(256)], b":event-type").is_some())
+        .then(|| aws_events(bytes).ok_or("a frame of an AWS event stream is cut short"))
+}
+
 fn aws_events(mut frames: &[u8]) -> Option<String> {
     let length_at = |bytes: &[u8], at: usize| Some(u32::from_be_bytes(*bytes.get(at..)?.first_chunk()?) as usize);
     let mut lines = String::new();

@@ -4,7 +4,7 @@ use std::num::NonZeroI64;
 
 use super::sources::PlaceId;
 use super::{ConversationId, ModelId, ResultEvidence, SchemaEvidence, SourceId, Status, Text, ToolId, TurnId};
-use crate::formats::event::{Content, Outcome};
+use crate::formats::event::{CallShape, Content, Outcome};
 use crate::gate::Gate;
 use crate::ids::define_id;
 use crate::schema::SchemaId;
@@ -127,6 +127,7 @@ pub struct Row {
     pub kind: RowKind,
     pub status: Status,
     pub content: Content,
+    pub shape: CallShape,
     pub seen_in: SeenIn,
     pub record: RecordRef,
     pub conversation: ConversationId,
@@ -153,6 +154,7 @@ impl Row {
             kind,
             status: Status::Arriving,
             content: Content::Whole,
+            shape: CallShape::Plain,
             seen_in: SeenIn::Output,
             record,
             conversation,

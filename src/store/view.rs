@@ -7,7 +7,7 @@ use super::{
     Conversation, LoggedSchema, RecordRef, ResultEvidence, Row, RowId, RowKind, SeenIn, Source, Status, Store, Text,
     Tool, Turn,
 };
-use crate::formats::event::{Content, Outcome};
+use crate::formats::event::{CallShape, Content, Outcome};
 use crate::formats::{SPAN_CONTENT_ADVICE, replies};
 use crate::gate::{Cause, CauseKind, Gate, Reason, Verdict};
 use crate::ids::Id;
@@ -60,6 +60,10 @@ impl<'a> RowView<'a> {
 
     pub fn content(self) -> Content {
         self.row.content
+    }
+
+    pub fn shape(self) -> CallShape {
+        self.row.shape
     }
 
     pub fn seen_in(self) -> SeenIn {

@@ -111,7 +111,7 @@ pub(super) fn blocks(out: &mut EventWriter, content: Node, wire_inputs: Node, is
 }
 
 /// The call that a block is. One to a toolset that the provider defines has no schema, and is none.
-fn call(out: &mut EventWriter, block: Node, kind: &str, wire_inputs: Node) -> Option<Call> {
+pub(super) fn call(out: &mut EventWriter, block: Node, kind: &str, wire_inputs: Node) -> Option<Call> {
     if kind != "tool_use" && kind != "mcp_tool_use" {
         return None;
     }
@@ -123,7 +123,10 @@ fn call(out: &mut EventWriter, block: Node, kind: &str, wire_inputs: Node) -> Op
     let id = id.filled_or(use_id);
     // Claude Code keeps input that did not parse under a key of its own.
     let input = input.get("__unparsedToolInput").get("raw").or(wire_inputs.get(&id.str())).or(partial.filled_or(input));
-    Some(out.call(if server.is_filled() { ToolKind::Mcp } else { ToolKind::Function }, server, name, id, input))
+    Some(
+        out.call(if server.is_filled() { ToolKind::Mcp } else { ToolKind::Function }, server, name, id, input)
+            .in_shape(CallShape::Anthropic),
+    )
 }
 
 fn other_block(out: &mut EventWriter, block: Node, kind: &str) {

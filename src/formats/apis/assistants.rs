@@ -4,7 +4,7 @@ use super::{ASSISTANTS, Format, Record, Rest, chat};
 use crate::formats::event::*;
 use crate::formats::{EventWriter, time};
 use crate::json::Node;
-use crate::schema::{ToolKind, ToolListUpdate};
+use crate::schema::ToolListUpdate;
 
 pub(super) const FORMAT: Format = Format { recognizes, decode };
 
@@ -46,7 +46,10 @@ fn run(out: &mut EventWriter, run: Node) {
     out.emit(Event::Response(Response { name, is_whole: true, ..Response::default() }));
     out.functions(tools, ToolListUpdate::Echo);
     out.card(format, ToolListUpdate::Card);
-    chat::calls(out, asked);
+    for entry in asked.get("tool_calls").elements() {
+        let call = chat::list_entry(out, entry).in_shape(CallShape::Assistants);
+        out.emit(Event::Call(call));
+    }
     if error.is_filled() {
         out.service_error("the run failed", error, Some(id.raw_hash()));
     }
@@ -55,9 +58,9 @@ fn run(out: &mut EventWriter, run: Node) {
 /// A step's arguments are whole only once it has ended.
 fn step(out: &mut EventWriter, step: Node) {
     for entry in step.get("step_details").get("tool_calls").elements() {
-        let [name, arguments, output] = entry.get("function").fields(["name", "arguments", "output"]);
+        let [name, output] = entry.get("function").fields(["name", "output"]);
         if output.is_set() || (name.is_filled() && !step.get("status").is("in_progress")) {
-            let call = out.call(ToolKind::Function, Node::MISSING, name, entry.get("id"), arguments);
+            let call = chat::list_entry(out, entry).in_shape(CallShape::Assistants);
             out.emit(Event::CallOrRepeat(call));
         }
         if output.is_set() {

@@ -52,9 +52,9 @@ pub(super) fn has_host_call(content: Node) -> bool {
     content.elements().any(|block| is_host_call(block.get("toolUse")))
 }
 
-fn call(out: &mut EventWriter, tool_use: Node) -> Call {
+pub(super) fn call(out: &mut EventWriter, tool_use: Node) -> Call {
     let [name, id, input] = tool_use.fields(["name", "toolUseId", "input"]);
-    out.call_with_value(ToolKind::Function, Node::MISSING, name, id, input)
+    out.call_with_value(ToolKind::Function, Node::MISSING, name, id, input).in_shape(CallShape::Bedrock)
 }
 
 /// Emits the call or the result that a content block is, and says whether it is either.

@@ -82,22 +82,27 @@ struct Entry<'a> {
     is_free_text: bool,
 }
 
+fn is_used(body: Node) -> bool {
+    body.members().any(|(_, value)| value.is_filled())
+}
+
+fn entry(call: Node) -> Entry {
+    let [id, index, function, custom] = call.fields(["id", "index", "function", "custom"]);
+    Entry { id, index, body: if is_used(custom) { custom } else { function.or(call) }, is_free_text: is_used(custom) }
+}
+
+/// The call that an element of `tool_calls` is.
+pub(super) fn list_entry(out: &mut EventWriter, element: Node) -> Call {
+    call(out, &entry(element))
+}
+
 fn entries(message: Node<'_>) -> impl Iterator<Item = Entry<'_>> {
-    let is_used = |body: Node| body.members().any(|(_, value)| value.is_filled());
     let [calls, legacy] = message.fields(["tool_calls", "function_call"]);
     // xAI lists the calls of its own tools too.
     let is_the_hosts = |call: &Node| {
         !call.get("type").str().starts_with("TOOL_CALL_TYPE_") || call.get("type").is("TOOL_CALL_TYPE_CLIENT_SIDE_TOOL")
     };
-    let calls = calls.elements().filter(is_the_hosts).map(move |call| {
-        let [id, index, function, custom] = call.fields(["id", "index", "function", "custom"]);
-        Entry {
-            id,
-            index,
-            body: if is_used(custom) { custom } else { function.or(call) },
-            is_free_text: is_used(custom),
-        }
-    });
+    let calls = calls.elements().filter(is_the_hosts).map(entry);
     let legacy =
         is_used(legacy).then_some(Entry { id: Node::MISSING, index: Node::MISSING, body: legacy, is_free_text: false });
     // A server that fills both fields gives the same call twice.
@@ -112,7 +117,11 @@ pub(super) fn has_calls(message: Node) -> bool {
 fn call(out: &mut EventWriter, entry: &Entry) -> Call {
     let [name, arguments, input, args] = entry.body.fields(["name", "arguments", "input", "args"]);
     let call = out.call(ToolKind::Function, Node::MISSING, name, entry.id, arguments.or(input).or(args));
-    Call { content: if entry.is_free_text { Content::FreeText } else { Content::Whole }, ..call }
+    Call {
+        content: if entry.is_free_text { Content::FreeText } else { Content::Whole },
+        shape: CallShape::Chat,
+        ..call
+    }
 }
 
 /// Emits a message's calls.

@@ -47,7 +47,7 @@ fn decode(out: &mut EventWriter, record: &Record) -> Rest {
         }
         "tool-call-start" => {
             let call = out.call_with_value(ToolKind::Function, Node::MISSING, tool, entry.get("id"), Node::MISSING);
-            out.unnamed_delta(index, arguments, Part::Call(call));
+            out.unnamed_delta(index, arguments, Part::Call(call.in_shape(CallShape::Chat)));
         }
         "content-delta" => out.unnamed_delta(index, content.get("text"), Part::Text),
         _ => out.unnamed_delta(index, arguments, Part::Arguments),

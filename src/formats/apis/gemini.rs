@@ -59,13 +59,13 @@ pub(in crate::formats) fn request(out: &mut EventWriter, node: Node) {
     });
 }
 
-fn function_call(part: Node) -> Node {
+pub(super) fn function_call(part: Node) -> Node {
     either(part, "functionCall", "function_call")
 }
 
 pub(super) fn call(out: &mut EventWriter, call: Node) -> Call {
     let [name, id, arguments] = call.fields(["name", "id", "args"]);
-    out.call_with_value(ToolKind::Function, Node::MISSING, name, id, arguments)
+    out.call_with_value(ToolKind::Function, Node::MISSING, name, id, arguments).in_shape(CallShape::Gemini)
 }
 
 pub(super) fn function_response(out: &mut EventWriter, response: Node) {

@@ -69,9 +69,10 @@ fn decode(out: &mut EventWriter, record: &Record) -> Rest {
     ])
 }
 
-fn call(out: &mut EventWriter, step: Node) -> Call {
+pub(super) fn call(out: &mut EventWriter, step: Node) -> Call {
     let [name, id, arguments, args] = step.fields(["name", "id", "arguments", "args"]);
     out.call_with_value(ToolKind::Function, Node::MISSING, name, id, arguments.or(args))
+        .in_shape(CallShape::GeminiInteractions)
 }
 
 fn whole(out: &mut EventWriter, interaction: Node) {

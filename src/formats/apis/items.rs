@@ -151,7 +151,13 @@ pub(super) fn call_of(out: &mut EventWriter, item: Node, kind: &str, position: P
     if !matches!(position, Position::Session | Position::PendingList) {
         call.item_id = out.text(if call_id.is_filled() { id } else { approval });
     }
-    Call { is_pending: position == Position::PendingList, ..call }
+    let shape = match kind {
+        "function_call" => CallShape::Responses,
+        "custom_tool_call" => CallShape::ResponsesCustom,
+        "mcp_approval_request" => CallShape::ResponsesApproval,
+        _ => CallShape::Plain,
+    };
+    Call { is_pending: position == Position::PendingList, shape, ..call }
 }
 
 fn call_item(out: &mut EventWriter, item: Node, kind: &str, position: Position) {

@@ -4,7 +4,6 @@ use super::{FRAMEWORK, Format, Record, Rest};
 use crate::formats::EventWriter;
 use crate::formats::event::*;
 use crate::json::Node;
-use crate::schema::ToolKind;
 
 pub(super) const FORMAT: Format = Format { recognizes: |record| message(record).is_some(), decode };
 
@@ -79,7 +78,7 @@ fn whole(out: &mut EventWriter, message: Node, is_cut: bool) {
         // LangChain's parser is lenient, so the provider's own text is used where it was kept.
         let own = extra.get("tool_calls").elements().find(|own| id.is_filled() && own.get("id").raw() == id.raw());
         let arguments = own.map_or(parsed, |own| own.get("function").get("arguments").filled_or(parsed));
-        let call = out.call(ToolKind::Function, Node::MISSING, name, id, arguments);
+        let call = call(out, [name, id, arguments]);
         out.emit(Event::Call(call));
     }
     if valid.is_filled() || invalid.is_filled() {
@@ -103,15 +102,17 @@ fn chunk(out: &mut EventWriter, chunk: Node, stream: StreamRef) {
     }
     if !chunk.get("tool_call_chunks").is_filled() {
         for entry in chunk.get("tool_calls").elements() {
-            let [name, id, arguments] = entry.fields(["name", "id", "args"]);
-            let call = out.call_with_value(ToolKind::Function, Node::MISSING, name, id, arguments);
+            let call = call(out, entry.fields(["name", "id", "args"]));
             out.delta(stream, Node::MISSING, call.arguments, Part::WholeCall(call));
         }
     }
     for fragment in chunk.get("tool_call_chunks").elements() {
         let [name, id, arguments, index] = fragment.fields(["name", "id", "args", "index"]);
-        let (call, text) =
-            (out.call_with_value(ToolKind::Function, Node::MISSING, name, id, Node::MISSING), out.text(arguments));
+        let (call, text) = (call(out, [name, id, Node::MISSING]), out.text(arguments));
         out.delta(stream, index, text, Part::Call(call));
     }
+}
+
+pub(super) fn call(out: &mut EventWriter, name_id_and_arguments: [Node; 3]) -> Call {
+    out.parsed_call(name_id_and_arguments).in_shape(CallShape::LangChain)
 }

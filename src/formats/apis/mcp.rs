@@ -31,6 +31,11 @@ fn begin_on_connection(out: &mut EventWriter) {
     out.begin(RecordMeta { scope, api: MCP, ..RecordMeta::default() });
 }
 
+/// Equal for a request and its reply.
+fn digest(out: &EventWriter, id: Node) -> u64 {
+    hash((id.digest(), out.envelope.sessionless_exchange))
+}
+
 fn decode(out: &mut EventWriter, record: &Record) -> Rest {
     let [id, method, params, result, error] = record.node.fields(["id", "method", "params", "result", "error"]);
     begin_on_connection(out);
@@ -38,7 +43,7 @@ fn decode(out: &mut EventWriter, record: &Record) -> Rest {
         request(out, id, &method.str(), params);
     } else if error.is_filled() {
         let result = out.result(id, Some(false), error.get("message").or(error));
-        out.emit(Event::Rpc(RpcEvent::Reply { id: id.digest(), reply: RpcReply::Error(result) }));
+        out.emit(Event::Rpc(RpcEvent::Reply { id: digest(out, id), reply: RpcReply::Error(result) }));
     } else {
         reply(out, id, result);
     }
@@ -46,11 +51,11 @@ fn decode(out: &mut EventWriter, record: &Record) -> Rest {
 }
 
 fn request(out: &mut EventWriter, id_node: Node, method: &str, params: Node) {
-    let id = id_node.digest();
+    let id = digest(out, id_node);
     let event = match method {
         "tools/call" => return call(out, id_node, params),
         "notifications/tools/list_changed" => return out.emit(Event::Tools(ToolListUpdate::Stale)),
-        "notifications/cancelled" => RpcEvent::Cancel { id: field(params, "requestId", "request_id").digest() },
+        "notifications/cancelled" => RpcEvent::Cancel { id: digest(out, field(params, "requestId", "request_id")) },
         "notifications/tasks/status" => return task_status(out, params),
         "tasks/result" => RpcEvent::TaskResultRequest { id, task: task_id(params).digest() },
         _ if !id_node.is_set() => return,
@@ -60,7 +65,7 @@ fn request(out: &mut EventWriter, id_node: Node, method: &str, params: Node) {
             is_from_server: matches!(method, SAMPLING | "roots/list" | "elicitation/create" | "ping"),
         },
     };
-    if method == "initialize" {
+    if method == "initialize" && out.envelope.sessionless_exchange.is_none() {
         out.emit(Event::Rpc(RpcEvent::Connect));
     }
     out.emit(Event::Rpc(event));
@@ -76,8 +81,9 @@ fn call(out: &mut EventWriter, id: Node, params: Node) {
     let inputs = field(params, "inputResponses", "input_responses");
     // A request that brings the user's answers has input of its own, so it is a row of its own.
     let is_retry = !inputs.is_filled() && field(params, "requestState", "request_state").is_filled();
-    let call = out.call_with_value(ToolKind::Mcp, Node::MISSING, name, id, arguments);
-    out.emit(Event::Rpc(RpcEvent::Call { id: id.digest(), call, is_retry }));
+    let shape = if id.number().is_some() { CallShape::McpWithNumberId } else { CallShape::Mcp };
+    let call = out.call_with_value(ToolKind::Mcp, Node::MISSING, name, id, arguments).in_shape(shape);
+    out.emit(Event::Rpc(RpcEvent::Call { id: digest(out, id), call, is_retry }));
     for (key, input) in inputs.members().filter(|(_, input)| input.get("role").is_set()) {
         sampling_reply(out, key, input);
     }
@@ -109,7 +115,7 @@ fn reply(out: &mut EventWriter, id: Node, result: Node) {
         _ if has_output || field(result, "isError", "is_error").is_set() => RpcReply::Tool(tool_result(out, result)),
         _ => RpcReply::Other,
     };
-    out.emit(Event::Rpc(RpcEvent::Reply { id: id.digest(), reply }));
+    out.emit(Event::Rpc(RpcEvent::Reply { id: digest(out, id), reply }));
     task_status(out, result);
     if role.is_set() {
         sampling_reply(out, id, result);

@@ -3,6 +3,7 @@
 mod agents;
 mod anthropic;
 mod assistants;
+mod bare_call;
 mod bedrock;
 pub(super) mod chat;
 mod claude_code;
@@ -26,6 +27,8 @@ pub(super) mod vercel;
 mod xai;
 
 use std::borrow::Cow;
+
+pub(super) use bare_call::bare_call;
 
 use super::EventWriter;
 use super::event::Api;

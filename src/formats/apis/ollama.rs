@@ -23,8 +23,7 @@ fn decode(out: &mut EventWriter, record: &Record) -> Rest {
         (StreamRef::Choice { response: None, choice: 0, has_role: false }, out.text(message.get("content")));
     out.delta(stream, Node::MISSING, text, Part::Text);
     for entry in message.get("tool_calls").elements() {
-        let [name, arguments] = entry.get("function").fields(["name", "arguments"]);
-        let call = out.call_with_value(ToolKind::Function, Node::MISSING, name, entry.get("id"), arguments);
+        let call = call(out, entry);
         out.delta(stream, Node::MISSING, call.arguments, Part::WholeCall(call));
     }
     if done.boolean() == Some(true) {
@@ -32,4 +31,9 @@ fn decode(out: &mut EventWriter, record: &Record) -> Rest {
         out.emit(Event::Stream(StreamEvent::Close(stream, ending)));
     }
     Rest::SearchAllBut(&["message"])
+}
+
+pub(super) fn call(out: &mut EventWriter, entry: Node) -> Call {
+    let [name, arguments] = entry.get("function").fields(["name", "arguments"]);
+    out.call_with_value(ToolKind::Function, Node::MISSING, name, entry.get("id"), arguments).in_shape(CallShape::Ollama)
 }

@@ -4,7 +4,6 @@ use super::{FRAMEWORK, Format, Record, Rest};
 use crate::formats::event::*;
 use crate::formats::{EventWriter, time};
 use crate::json::Node;
-use crate::schema::ToolKind;
 
 pub(super) const FORMAT: Format = Format { recognizes, decode };
 
@@ -42,15 +41,12 @@ fn decode(out: &mut EventWriter, record: &Record) -> Rest {
 }
 
 fn part(out: &mut EventWriter, part: Node) {
-    let [kind, name, id, arguments, content, outcome] =
-        part.fields(["part_kind", "tool_name", "tool_call_id", "args", "content", "outcome"]);
+    let [kind, name, id, content, outcome] =
+        part.fields(["part_kind", "tool_name", "tool_call_id", "content", "outcome"]);
     let succeeded = match &*kind.str() {
         "user-prompt" => return out.user_message(content),
         "tool-call" => {
-            let call = match arguments.is_filled() {
-                true => out.call(ToolKind::Function, Node::MISSING, name, id, arguments),
-                false => out.call_with_value(ToolKind::Function, Node::MISSING, name, id, Node::MISSING),
-            };
+            let call = call(out, part);
             return out.emit(Event::Call(call));
         }
         "retry-prompt" if name.is_filled() => Some(false),
@@ -61,4 +57,8 @@ fn part(out: &mut EventWriter, part: Node) {
     };
     let result = out.result(id, succeeded, content);
     out.emit(Event::Result(result));
+}
+
+pub(super) fn call(out: &mut EventWriter, part: Node) -> Call {
+    out.parsed_call(part.fields(["tool_name", "tool_call_id", "args"])).in_shape(CallShape::PydanticAi)
 }

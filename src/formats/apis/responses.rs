@@ -95,7 +95,8 @@ fn request(out: &mut EventWriter, node: Node) {
         "prompt",
         "instructions",
     ]);
-    let [previous_interaction, format] = node.fields(["previous_interaction_id", "response_format"]);
+    let [previous_interaction, format, parsed_format] =
+        node.fields(["previous_interaction_id", "response_format", "text_format"]);
     let (model, previous) = (out.text(model), previous.or(previous_interaction));
     out.begin(RecordMeta { model, api: RESPONSES, exchange: stream_key(node), ..RecordMeta::default() });
     let request = Request {
@@ -106,8 +107,8 @@ fn request(out: &mut EventWriter, node: Node) {
     };
     out.request(request, |out| {
         out.functions(tools, ToolListUpdate::Replace);
-        if text.is_object() {
-            out.card(text.get("format"), ToolListUpdate::Card);
+        if text.or(parsed_format).is_object() {
+            out.card(text.get("format").or(parsed_format), ToolListUpdate::Card);
         }
         // Gemini's Interactions has the card's schema here, bare or in a format.
         if let Some(schema) = [format.first().or(format).get("schema"), format]

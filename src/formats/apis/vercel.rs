@@ -4,7 +4,6 @@ use super::{FRAMEWORK, Format, Record, Rest};
 use crate::formats::EventWriter;
 use crate::formats::event::*;
 use crate::json::Node;
-use crate::schema::ToolKind;
 
 pub(super) const FORMAT: Format = Format { recognizes: |record| is_tool_part(record.node, &record.kind), decode };
 
@@ -63,10 +62,7 @@ fn call(out: &mut EventWriter, part: Node, is_copy: bool) {
         part.fields(["type", "toolName", "toolCallId", "input", "args", "rawInput", "error"]);
     // A call that the SDK refused keeps the model's text. Any other has the arguments as Zod parsed them.
     let arguments = error.get("toolInput").or(input).or(raw_input).or(older_input);
-    let mut call = match arguments.is_filled() {
-        true => out.call(ToolKind::Function, Node::MISSING, name, id, arguments),
-        false => out.call_with_value(ToolKind::Function, Node::MISSING, name, id, Node::MISSING),
-    };
+    let mut call = out.parsed_call([name, id, arguments]).in_shape(CallShape::Vercel);
     if !name.is_set() {
         call.tool.name = out.put(kind.str().trim_start_matches("tool-"));
     }

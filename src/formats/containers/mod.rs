@@ -2,6 +2,8 @@
 
 mod har;
 mod lists;
+mod recording;
+mod single_call;
 mod span;
 mod unread_calls;
 mod unreadable;
@@ -12,6 +14,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 pub use lists::list_opening;
+pub use recording::RECORDING_VERSION;
 pub(super) use unread_calls::unread_call;
 pub use unreadable::Hint;
 

@@ -19,7 +19,7 @@ impl Hint {
                 "it is a Python repr, not JSON. Write event.to_json(indent=None) or json.dumps(value) instead of printing the object"
             }
             Self::NoPayloads => {
-                "its payloads were left out, so there are no arguments to check. Record the JSON-RPC messages whole, with tee around the server"
+                "its payloads were left out, so there are no arguments to check. Record the JSON-RPC messages whole, with driftgate record --mcp"
             }
             Self::Binary => "it is a binary file, not a log. Export its records as JSON, one on each line",
             Self::NotUtf8 => {

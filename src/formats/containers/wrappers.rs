@@ -1,6 +1,6 @@
 //! One rule for every wrapper: an unknown value is searched for known records, as objects or in strings.
 
-use super::{Decoder, har, lists, unreadable, vercel_step};
+use super::{Decoder, har, lists, recording, unreadable, vercel_step};
 use crate::formats::apis::{self, Rest};
 use crate::formats::event::{Event, ExchangeKey, RecordMeta, StreamEvent};
 use crate::formats::spans::{agents_sdk, otel};
@@ -93,6 +93,7 @@ impl Decoder {
     /// Reads an object that holds records in known places, if this is one.
     fn known_container(&mut self, node: Node) -> Option<Found> {
         let read: fn(&mut Self, Node) -> Option<Found> = match () {
+            _ if recording::is_recording(node) => |decoder, record| Some(decoder.recording(record)),
             _ if har::is_entry(node) => |decoder, entry| Some(decoder.har_entry(entry)),
             _ if vercel_step::is_step(node) => |decoder, step| Some(decoder.vercel_step(step)),
             _ if otel::is_span(node) || agents_sdk::is_span(node) => Self::span,

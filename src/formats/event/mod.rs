@@ -189,6 +189,8 @@ pub enum ExchangeKey {
     SameRecord,
     /// An ID that means something within one log.
     InLog(u64),
+    /// An ID from a recorder that gives one to every record, so that nothing is ever guessed.
+    Exact(u64),
     /// A batch's ID, which joins its input file to its output file.
     Batch(u64),
 }
@@ -245,6 +247,36 @@ pub struct Call {
     pub content: Content,
     /// It is in the list of calls that the host is asked to run, so this is the copy that the host got.
     pub is_pending: bool,
+    pub shape: CallShape,
+}
+
+impl Call {
+    pub(super) fn in_shape(self, shape: CallShape) -> Self {
+        Self { shape, ..self }
+    }
+}
+
+/// Whose kind of call it is, which decides the shape of a result for it. Only `formats/replies.rs` looks inside.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum CallShape {
+    /// The log does not show the API's own call.
+    #[default]
+    Plain,
+    Responses,
+    ResponsesCustom,
+    ResponsesApproval,
+    Chat,
+    Ollama,
+    Assistants,
+    Anthropic,
+    Gemini,
+    GeminiInteractions,
+    Bedrock,
+    Mcp,
+    McpWithNumberId,
+    LangChain,
+    PydanticAi,
+    Vercel,
 }
 
 /// The state of a call's arguments, or of an answer's text.

@@ -111,6 +111,7 @@ impl OpenRequests {
             return OpenMatch::Keyed(closed);
         }
         let could_be_its = |open: &&OpenRequest| match key {
+            Some(ExchangeKey::Exact(_)) => open.key == key,
             _ if api.is_some_and(|api| api != open.api) => false,
             Some(_) if has_own_key => open.key == key,
             Some(_) if self.do_keys_match => open.key.is_none(),

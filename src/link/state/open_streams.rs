@@ -4,7 +4,7 @@ use hashbrown::HashMap;
 
 use super::RequestId;
 use super::arguments_by_path::ArgumentsByPath;
-use crate::formats::event::{Content, Delta, Part};
+use crate::formats::event::{CallShape, Content, Delta, Part};
 use crate::ids::Id;
 use crate::link::Origin;
 use crate::schema::ToolKind;
@@ -41,6 +41,7 @@ pub struct ArrivingCall {
     /// What stands if no arguments follow.
     pub default_arguments: String,
     pub content: Content,
+    pub shape: CallShape,
     /// The service said that its block did not finish.
     pub is_incomplete: bool,
     pub is_listed: bool,

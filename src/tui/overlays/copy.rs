@@ -3,7 +3,7 @@
 use super::{Kind, Overlay};
 
 use crate::review::record::{Field, RowJson, to_json};
-use crate::review::retry::{error_text, tool_result};
+use crate::review::retry::{error_text, refusal};
 use crate::secrets::Reach;
 use crate::store::RowView;
 use crate::text::clip;
@@ -24,7 +24,7 @@ pub fn menu(row: RowView, path: Option<String>, saves: bool) -> Overlay {
         (if row.is_card() { "card" } else { "arguments" }, Some(row.text().into_owned())),
         ("path", path.filter(|path| !path.is_empty())),
         ("gate record", Some(to_json(&RowJson(row, fields.into_iter())))),
-        ("tool_result", tool_result(row).map(|result| result.to_string())),
+        ("tool_result", refusal(row).filter(|_| row.status().is_failed()).map(|result| result.to_string())),
         ("error text", error_text(row)),
         ("repair", row.repair().map(String::from)),
     ];

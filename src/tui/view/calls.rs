@@ -183,15 +183,10 @@ fn emptiness(app: &App, store: &Store) -> Vec<Styled> {
     vec![
         say(StyleRole::Title, &heading),
         Styled::default(),
-        say(StyleRole::Text, "To record a log, write each event as one line of JSON, and flush it:"),
+        say(StyleRole::Text, "To record an application, run this in another terminal:"),
         Styled::default(),
-        say(StyleRole::String, &format!("    with open({file:?}, \"a\") as log:")),
-        say(StyleRole::String, "        for event in stream:"),
-        say(StyleRole::String, "            print(event.to_json(indent=None), file=log, flush=True)"),
+        say(StyleRole::String, &format!("    driftgate record -o {} -- YOUR_COMMAND", shell_words::quote(file))),
         Styled::default(),
-        say(
-            StyleRole::Dim,
-            "With Chat Completions or Anthropic, write each request too: it holds the schemas. samples/record.py does all this. To look around first, run driftgate --demo.",
-        ),
+        say(StyleRole::Dim, "For an MCP server, add --mcp. To look around first, run driftgate --demo."),
     ]
 }

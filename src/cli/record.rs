@@ -1,0 +1,54 @@
+//! The `record` command: runs the recorder, and then says what it saw.
+
+use std::io::{self, Write};
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Result, bail};
+
+use super::args::RecordOptions;
+use super::{commands, paint};
+use crate::overrides::SchemaOverrides;
+use crate::record::{self, Mode, WHY_NOTHING};
+use crate::report::{self, Selection, Summary};
+use crate::review::filter::Filter;
+use crate::source::paths::is_standard_input;
+use crate::text::visible;
+
+pub fn run(options: RecordOptions) -> Result<u8> {
+    let RecordOptions { output, mcp, listen, upstream, command } = options;
+    if output.as_deref().is_some_and(is_standard_input) {
+        bail!("the log cannot go to standard output, which is the command's. Give -o a file");
+    }
+    let mode = match listen.zip(upstream) {
+        Some((port, upstream)) => Mode::Listen { port, upstream },
+        None if mcp => Mode::Mcp(command),
+        None => Mode::Command(command),
+    };
+    let recording = record::run(&mode, output.as_deref())?;
+    // An MCP client waits for its server to end, and nobody reads what that says.
+    match (&mode, recording.path) {
+        (Mode::Mcp(_), _) | (_, None) => {}
+        (Mode::Listen { .. }, _) if !recording.had_traffic => {
+            say("Nothing was recorded: no request with a JSON body came.")
+        }
+        _ if !recording.had_traffic => say(WHY_NOTHING),
+        (_, Some(path)) => summarize(&path).unwrap_or_else(|error| commands::warn([format!("{error:#}")])),
+    }
+    Ok(recording.status.map_or(0, record::exit_as))
+}
+
+fn say(line: &str) {
+    _ = writeln!(io::stderr(), "driftgate: {line}");
+}
+
+fn summarize(path: &Path) -> Result<()> {
+    if path.is_file() {
+        let shared = commands::load(&[path.into()], Arc::new(SchemaOverrides::load(Vec::new(), true)?), false)?;
+        let store = shared.read();
+        commands::warn(report::warnings(&store, false));
+        say(Summary::of(&Selection::new(&store, &Filter::default())).lines(false, paint(&io::stderr())).trim_end());
+        say(&format!("to open the log, run: driftgate {}", visible(&shell_words::quote(&path.to_string_lossy()))));
+    }
+    Ok(())
+}
