@@ -8,6 +8,7 @@ mod conversations;
 mod docs;
 mod following;
 mod frameworks;
+mod gate;
 mod independence;
 #[cfg(unix)]
 mod limits;
@@ -15,6 +16,9 @@ mod linking;
 mod properties;
 #[cfg(unix)]
 mod pty;
+#[cfg(all(unix, feature = "record"))]
+mod record;
+mod recordings;
 mod rotation;
 mod screen;
 mod secrets;
