@@ -1,8 +1,9 @@
-"""Runs each framework's recipe in docs/logs.md, as it is written there, with the real framework and a scripted model.
+"""Runs the manual's recipes as they are written there, each with the real framework and a scripted model.
 
 usage: recipes.py DRIFTGATE NODE_MODULES
 """
 
+import json
 import os
 import re
 import shlex
@@ -16,7 +17,8 @@ from pathlib import Path
 import mock_model
 
 HERE = Path(__file__).resolve().parent
-MANUAL = (HERE.parents[1] / "docs" / "logs.md").read_text()
+ROOT = HERE.parents[1]
+MANUAL = (ROOT / "docs" / "logs.md").read_text()
 
 # For each heading: the code before and after its recipe.
 APPLICATIONS = {
@@ -45,8 +47,21 @@ def follow(heading: str, driftgate: Path, node_modules: Path, variables: dict[st
     return f"the recipe for {heading} shows that a failing call ran"
 
 
+def gate_calls(driftgate: Path) -> str:
+    """Runs the host in docs/recording.md."""
+    section = (ROOT / "docs" / "recording.md").read_text().split("## Gating calls")[1]
+    host = section.split("```python\n")[1].split("```")[0]
+    calls = [{"type": "tool_use", "id": "t", "name": "lookup_order", "input": {"order_id": id}} for id in ("A-1042", 7)]
+    script = f"{host}\nprint(json.dumps([handle(call, lambda call: 'ran') for call in {calls}]))"
+    folder, path = ROOT / "samples" / "frameworks", {"PATH": str(driftgate.parent)}
+    ran, refused = json.loads(subprocess.check_output([sys.executable, "-c", script], cwd=folder, env=path, timeout=60))
+    assert (ran, refused["tool_use_id"], refused["is_error"]) == ("ran", "t", True), refused
+    return "the host that uses the gate runs a good call and refuses a bad one"
+
+
 if __name__ == "__main__":
     binary, modules = (Path(argument).resolve() for argument in sys.argv[1:])
     model = mock_model.start()
     with ThreadPoolExecutor(2) as pool:
         print(*pool.map(lambda heading: follow(heading, binary, modules, model), APPLICATIONS), sep="\n")
+    print(gate_calls(binary))
