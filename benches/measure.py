@@ -13,6 +13,7 @@ from importlib.metadata import version
 from pathlib import Path
 from statistics import median
 
+import delay
 import logs
 from terminal import Terminal
 
@@ -210,6 +211,24 @@ def shapes() -> None:
         row(name, f"{1000 / cost / MB:,.0f}", f"{cost / costs[0]:.1f}x")
 
 
+def record() -> None:
+    ours, theirs = WORK / "recorded.jsonl", WORK / "recorded.mitm"
+    mitmdump = f"{WORK}/mitm/bin/mitmdump --quiet --set confdir={WORK}/mitm/settings -w {theirs}"
+    proxies = [
+        f"{DRIFTGATE} record --listen {{port}} --upstream {{upstream}} -o {ours}",
+        f"{mitmdump} --mode reverse:{{upstream}}@127.0.0.1:{{port}}",
+    ]
+    table("The delay that recording adds to a request", "request", "driftgate", "mitmproxy", "ratio")
+    for kilobytes in (2, 200):
+        own, peer = delay.added_by(proxies, kilobytes)
+        row(f"{kilobytes} KB", f"{own:.3f} ms", f"{peer:.2f} ms", f"{peer / own:.1f}x")
+        ours.unlink()
+        theirs.unlink()
+    calls = [{"name": "lookup_order", "arguments": {"order_id": order}} for order in ("A-1042", "1042")]
+    passing, failing = (delay.gate_answer(DRIFTGATE, ROOT / "samples/frameworks/tools.json", call) for call in calls)
+    print(f"\n`gate` answers a call that passes in {passing:.3f} ms, and one that fails in {failing:.3f} ms.")
+
+
 def setting() -> None:
     def said(*command: str) -> str:
         return subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()[-1]
@@ -219,7 +238,7 @@ def setting() -> None:
     print(f"{os.cpu_count()} cores of {processor}; {packages}, fx {said('fx', '--version')}, lnav {said('lnav', '-V')}")
 
 
-PARTS = {"peers": peers, "screen": screen, "commands": commands, "shapes": shapes}
+PARTS = {"peers": peers, "screen": screen, "commands": commands, "shapes": shapes, "record": record}
 
 if __name__ == "__main__":
     WORK.mkdir(parents=True, exist_ok=True)
