@@ -84,10 +84,9 @@ class Recorder:
 
 def as_json(value: Any) -> Any:
     """The JSON of what SDKs take and give: Pydantic objects, Pydantic classes as formats, and decorated tools."""
-    if hasattr(value, "model_json_schema") and isinstance(value, type):
-        return {"type": "json_schema", "schema": value.model_json_schema()}
     if isinstance(value, type):
-        return str(value)
+        make_schema = getattr(value, "model_json_schema", None)
+        return {"type": "json_schema", "schema": make_schema()} if make_schema else str(value)
     if hasattr(value, "model_dump"):
         return value.model_dump(mode="json", by_alias=True, exclude_unset=True, warnings=False)
     if hasattr(value, "to_dict"):

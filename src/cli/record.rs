@@ -12,8 +12,13 @@ use crate::overrides::SchemaOverrides;
 use crate::record::{self, Mode, WHY_NOTHING};
 use crate::report::{self, Selection, Summary};
 use crate::review::filter::Filter;
+use crate::review::host::excerpt;
 use crate::source::paths::is_standard_input;
+use crate::store::Status;
 use crate::text::visible;
+
+/// Of the errors that services gave, the summary has the last few.
+const SHOWN_ERRORS: usize = 3;
 
 pub fn run(options: RecordOptions) -> Result<u8> {
     let RecordOptions { output, mcp, listen, upstream, command } = options;
@@ -30,7 +35,7 @@ pub fn run(options: RecordOptions) -> Result<u8> {
     match (&mode, recording.path) {
         (Mode::Mcp(_), _) | (_, None) => {}
         (Mode::Listen { .. }, _) if !recording.had_traffic => {
-            say("Nothing was recorded: no request with a JSON body came.")
+            say("nothing was recorded: no request with a JSON body came.")
         }
         _ if !recording.had_traffic => say(WHY_NOTHING),
         (_, Some(path)) => summarize(&path).unwrap_or_else(|error| commands::warn([format!("{error:#}")])),
@@ -47,6 +52,8 @@ fn summarize(path: &Path) -> Result<()> {
         let shared = commands::load(&[path.into()], Arc::new(SchemaOverrides::load(Vec::new(), true)?), false)?;
         let store = shared.read();
         commands::warn(report::warnings(&store, false));
+        let errors = store.rows().filter(|row| row.status() == Status::Error).rev().take(SHOWN_ERRORS);
+        commands::warn(errors.map(|row| format!("{}: {}", row.place(), excerpt(&row.text(), &row.mask()))));
         say(Summary::of(&Selection::new(&store, &Filter::default())).lines(false, paint(&io::stderr())).trim_end());
         say(&format!("to open the log, run: driftgate {}", visible(&shell_words::quote(&path.to_string_lossy()))));
     }

@@ -25,6 +25,7 @@ pub fn validate_line(line: &[u8], number: u32, overrides: &Arc<SchemaOverrides>)
     let mut linker = Linker::default();
     let mut part = Part::new(store.sources.add("stdin".into(), None, false, linker.add_log()), PartStart::Next);
     part.line = number - 1;
+    store.sources[part.source].is_from_host = true;
     linker.link(&mut store, &mut part, decoder.batch());
     let mut batch = ValidationBatch::default();
     store.swap_batch(&mut batch);

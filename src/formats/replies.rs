@@ -57,7 +57,7 @@ pub fn refusal(RefusedCall { shape, tool, id, turn_id }: RefusedCall, error: &st
             json!({"type": "tool", "tool_call_id": id, "name": tool, "status": "error", "content": error})
         }
         (CallShape::PydanticAi, _) => {
-            json!({"part_kind": "retry-prompt", "tool_name": tool, "tool_call_id": id, "content": error})
+            json!({"part_kind": "tool-return", "outcome": "retried", "tool_name": tool, "tool_call_id": id, "content": error})
         }
         (CallShape::Vercel, _) => {
             json!({"type": "tool-result", "toolCallId": id, "toolName": tool, "output": {"type": "error-text", "value": error}})

@@ -61,9 +61,10 @@ pub(super) fn link(cx: &mut Context, record: &mut Record, event: &StreamEvent) {
                 .into_iter()
                 .for_each(|key| _ = is_finished_elsewhere(cx, key).then(|| cx.log.streams.remove(key)));
         }
-        StreamEvent::ExchangeEnded => {
+        StreamEvent::ExchangeEnded | StreamEvent::ExchangeCancelled => {
+            let ending = if matches!(event, StreamEvent::ExchangeEnded) { Ending::CutOff } else { Ending::Cancelled };
             let keys = cx.log.streams.keys(|stream| stream.origin.exchange == record.origin.exchange);
-            keys.into_iter().for_each(|key| _ = close(cx, key, Ending::CutOff));
+            keys.into_iter().for_each(|key| _ = close(cx, key, ending));
             cx.log.streams.forget_group(stream_group);
             cx.log.record_request = None;
         }
@@ -270,6 +271,8 @@ fn mark_mixed(cx: &mut Context, stream_group: u64) -> bool {
 fn close(cx: &mut Context, key: StreamKey, ending: Ending) -> Vec<RowId> {
     let Some(mut stream) = cx.log.streams.remove(key) else { return Vec::new() };
     let (count, mut rows) = (stream.calls.len(), Vec::new());
+    let is_early = matches!(ending, Ending::CutOff | Ending::Cancelled);
+    let unfinished = if ending == Ending::Cancelled { Content::Cancelled } else { Content::CutOff };
     for (place, call) in stream.calls.iter_mut().enumerate() {
         list_call(cx, call);
         let Some(row) = call.row.filter(|row| cx.store.table()[*row].content == Content::Arriving) else { continue };
@@ -277,20 +280,20 @@ fn close(cx: &mut Context, key: StreamKey, ending: Ending) -> Vec<RowId> {
             call.default_arguments = by_path.text();
             call.content = if by_path.has_gap { Content::NotRecorded } else { call.content };
         }
-        if call.will_continue && ending == Ending::CutOff {
-            call.content = Content::CutOff;
+        if call.will_continue && is_early {
+            call.content = unfinished;
         }
         // A call that another follows had ended, and one whose text is whole lost nothing.
-        let may_be_cut = call.is_incomplete || (ending == Ending::CutOff && place + 1 == count);
+        let may_be_cut = call.is_incomplete || (is_early && place + 1 == count);
         let came_whole = call.default_arguments.len() > "{}".len() && call.arguments.is_empty();
         let is_cut =
             may_be_cut && !came_whole && !is_whole(&call.arguments, cx.tape) && call.content != Content::FreeText;
         let arguments = if call.arguments.is_empty() && !is_cut { &call.default_arguments } else { &call.arguments };
-        cx.store.set_text(row, arguments, if is_cut { Content::CutOff } else { call.content });
+        cx.store.set_text(row, arguments, if is_cut { unfinished } else { call.content });
         rows.push(row);
     }
     let needs_the_host = stream.calls.iter().any(|call| call.kind == crate::schema::ToolKind::Function);
-    if !stream.is_item && !needs_the_host && ending != Ending::NoAnswer {
+    if !stream.is_item && !needs_the_host && !matches!(ending, Ending::NoAnswer | Ending::Cancelled) {
         let (origin, text) = stream.text.take().unwrap_or((stream.origin, String::new()));
         let is_complete = ending == Ending::Finished && !text.is_empty();
         // A stream with nothing in it was refused, abandoned or only thought, and claims to be no answer.

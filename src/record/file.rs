@@ -63,7 +63,7 @@ impl LogFile {
             _ = write!(self.lines, r#","{key}":"#);
             // JSON has line breaks only between its tokens.
             self.lines.extend(json.split(['\r', '\n']));
-            self.had_payload |= !matches!(key, "end" | "error");
+            self.had_payload |= key != "end";
         }
         self.lines.push_str("}\n");
     }

@@ -57,7 +57,7 @@ pub struct Recording {
     pub status: Option<ExitStatus>,
 }
 
-pub const WHY_NOTHING: &str = "Nothing was recorded. The application made no request, or it does not take its base URL \
+pub const WHY_NOTHING: &str = "nothing was recorded. The application made no request, or it does not take its base URL \
     from the environment: one that is set in code or in settings wins, and Codex, Bedrock, ollama-js and Vercel's Google \
     and Azure providers ignore these variables. Start `driftgate record --listen PORT --upstream URL`, and point that setting at it.";
 

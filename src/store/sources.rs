@@ -22,6 +22,8 @@ pub struct Source {
     pub path: Option<PathBuf>,
     /// It was found in a folder, where not every file has to be a log.
     pub in_folder: bool,
+    /// It is one call that a host wants validated, and no log.
+    pub is_from_host: bool,
     pub log: LogId,
     pub counts: RecordCounts,
     pub damaged: usize,
@@ -89,6 +91,7 @@ impl Sources {
             name,
             path,
             in_folder,
+            is_from_host: false,
             log,
             counts,
             damaged: 0,

@@ -280,6 +280,7 @@ impl<'a> RowView<'a> {
             _ if self.gate() != Gate::Unchecked || self.status().is_notice() => return None,
             _ if self.status() == Status::Arriving => "its arguments are still arriving".into(),
             _ if self.content() == Content::FreeText => "its input is free text, to which no JSON Schema applies".into(),
+            _ if self.content() == Content::Cancelled => "the client cancelled the request before the arguments were whole".into(),
             _ if self.content() == Content::NotRecorded && self.row.text.is_empty() => {
                 format!("it was recorded without its arguments. For spans: {SPAN_CONTENT_ADVICE}").into()
             }
@@ -288,6 +289,7 @@ impl<'a> RowView<'a> {
             }
             _ if let Some(why) = &self.verdict().undecided => why.into(),
             _ if self.is_card() => "no schema for the card. Name one with --card FILE".into(),
+            _ if self.source().is_from_host => format!("no schema for `{}` was given", self.name()).into(),
             Some(server) => {
                 format!("no schema: the log lacks this MCP server's tools. Give its tools/list reply with --schema {server}=FILE").into()
             }

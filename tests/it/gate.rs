@@ -76,7 +76,7 @@ fn shapes(arguments: Value) -> Vec<(Value, [(&'static str, Value); 2])> {
         ),
         (
             json!({"part_kind": "tool-call", "tool_call_id": id, "tool_name": "ship", "args": text}),
-            [("/tool_call_id", id.clone()), ("/part_kind", json!("retry-prompt"))],
+            [("/tool_call_id", id.clone()), ("/outcome", json!("retried"))],
         ),
     ]
 }
@@ -121,10 +121,28 @@ fn what_cannot_be_validated_is_refused_and_the_gate_goes_on() {
         own_schema.to_string().into_bytes(),
         two.to_string().into(),
     ];
-    for (line, why) in lines.into_iter().zip(["not JSON", "UTF-8", "not JSON", "no call", "no schema", "2 calls"]) {
+    for (line, why) in lines.into_iter().zip([
+        "not JSON",
+        "UTF-8",
+        "not JSON",
+        "no call",
+        "no schema for `other` was given",
+        "2 calls",
+    ]) {
         let answer = gate.ask(line);
         assert!(answer["execute"] == false && answer["refusal"].is_object() && fields(&answer) == usual, "{answer}");
         assert!(answer["unchecked"].as_str().unwrap().contains(why), "{answer}");
     }
     assert_eq!(gate.ask(item("ship").to_string())["line"], 8);
+}
+
+#[test]
+fn a_call_that_the_host_could_read_in_another_way_is_never_let_through() {
+    let mut gate = Gate::start();
+    let lines = [
+        json!({"name": "ship", "args": good(), "arguments": bad()}),
+        json!({"name": "ship", "args": good(), "will_continue": true}),
+        json!({"type": "tool_use", "id": "c", "name": "ship", "input": good().to_string()}),
+    ];
+    lines.iter().for_each(|line| assert_eq!(gate.ask(line.to_string())["execute"], false, "{line}"));
 }

@@ -170,7 +170,7 @@ fn either_side_learns_that_the_other_has_left() {
     assert!(client.head().starts_with("HTTP/1.1 502"));
     let log = recorder.stop();
     assert!(!log.contains("synthetic-secret"), "{log}");
-    assert_eq!(outline(&load(log).read()), ["FAIL ship truncated", "error"]);
+    assert_eq!(outline(&load(log).read()), ["UNCHECKED ship", "error"]);
 }
 
 #[test]
@@ -249,7 +249,7 @@ fn the_command_keeps_its_input_its_signals_and_its_status() {
     kill_process(Pid::from_child(&process), Signal::TERM).unwrap();
     let output = process.wait_with_output().unwrap();
     assert_eq!(output.status.code(), Some(7));
-    assert!(String::from_utf8_lossy(&output.stderr).contains("Nothing was recorded"));
+    assert!(String::from_utf8_lossy(&output.stderr).contains("nothing was recorded"));
     assert_eq!(std::fs::read_dir(folder.path("")).unwrap().count(), 0);
 
     assert_eq!(record(&folder, &["sh", "-c", "kill -TERM $$"]).output().unwrap().status.signal(), Some(15));

@@ -120,11 +120,17 @@ pub(in crate::formats) fn candidate(out: &mut EventWriter, candidate: Node, resp
     out.emit(Event::Stream(StreamEvent::Close(stream, ending)));
 }
 
+/// Whether a `functionCall` is only a piece of a call.
+pub(super) fn is_unfinished(call: Node) -> bool {
+    either(call, "willContinue", "will_continue").boolean() == Some(true)
+        || either(call, "partialArgs", "partial_args").is_filled()
+}
+
 fn streamed_part(out: &mut EventWriter, stream: StreamRef, part: Node) {
     let (function, [text, thought]) = (function_call(part), part.fields(["text", "thought"]));
     let will_continue = either(function, "willContinue", "will_continue").boolean() == Some(true);
     let pieces = either(function, "partialArgs", "partial_args");
-    if function.is_object() && (will_continue || pieces.is_filled() || !function.get("name").is_filled()) {
+    if is_unfinished(function) || (function.is_object() && !function.get("name").is_filled()) {
         if function.get("name").is_filled() {
             let call = call(out, function);
             out.delta(stream, Node::MISSING, TextRange::default(), Part::WholeCall(call));

@@ -41,8 +41,7 @@ impl Decoder {
             false => self.search(payload, ""),
         };
         self.recorders_notes(record, found.is_known);
-        let is_known = found.is_known || !payload.exists() || record.get("event").exists();
-        if is_known { Found::RECORD } else { Found::default() }
+        Found::RECORD
     }
 
     /// Emits what the recorder itself says of an exchange or a call.
@@ -56,7 +55,8 @@ impl Decoder {
         }
         let scope = if result.is_set() { Scope::LatestSession } else { Scope::NoSession };
         self.out.begin(RecordMeta { scope, ..RecordMeta::default() });
-        let is_model_request = record.get("path").str().contains("/v1");
+        let is_model_request =
+            ["/v1", "/api/", "/openai/", "/chat/"].iter().any(|part| record.get("path").str().contains(part));
         if error.is_set() {
             self.out.service_error("the request failed", error, None);
         } else if !is_known && is_model_request && status.number().is_some_and(|status| status >= 400.0) {
@@ -67,7 +67,8 @@ impl Decoder {
             self.out.emit(Event::Result(result));
         }
         if end.or(error).or(body).is_set() && self.out.envelope.exchange.is_some() {
-            self.out.emit(Event::Stream(StreamEvent::ExchangeEnded));
+            let event = if end.is("cancelled") { StreamEvent::ExchangeCancelled } else { StreamEvent::ExchangeEnded };
+            self.out.emit(Event::Stream(event));
         }
         self.set_fingerprint(first_event, record.raw().as_bytes());
     }

@@ -289,6 +289,8 @@ pub enum Content {
     /// A later record may give the call other arguments, or show that the answer was commentary.
     Provisional,
     CutOff,
+    /// The client ended its stream, which is no fault of the model's.
+    Cancelled,
     /// The tool's input is not JSON, by design.
     FreeText,
     /// Its stream was interleaved with another that cannot be told from it.

@@ -16,6 +16,8 @@ pub enum StreamEvent {
     ResponseEnded,
     /// The record's exchange has no more events.
     ExchangeEnded,
+    /// The same, because the client left.
+    ExchangeCancelled,
 }
 
 /// How an event says which stream it belongs to.
@@ -68,6 +70,7 @@ pub enum Ending {
     Finished,
     /// By the token limit, an error or the end of the log.
     CutOff,
+    Cancelled,
     /// The response was on its way to something else, so its text is no answer.
     NoAnswer,
     /// The service found that the output did not fit its schema.

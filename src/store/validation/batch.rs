@@ -120,7 +120,7 @@ struct Validator<'a> {
 impl Validator<'_> {
     fn run(&mut self, job: &Job, text: &str) -> Validated {
         let (mut verdict, passes_logged_schema) = match (job.content, job.text.clone()) {
-            (Content::FreeText | Content::NotRecorded, _) => (Verdict::default(), false),
+            (Content::FreeText | Content::NotRecorded | Content::Cancelled, _) => (Verdict::default(), false),
             (Content::Mixed, _) => (Verdict::undecided(MIXED_STREAMS), false),
             (_, None) => (Verdict::undecided("its text could not be read back from the temporary file"), false),
             (_, Some(range)) => self.validate_text(job, &text[range]),
