@@ -106,6 +106,13 @@ impl EventWriter {
         self.batch.events.split_off(first)
     }
 
+    /// Notes that the service ended the response early, if a call is the last thing that was emitted.
+    pub fn note_early_end(&mut self) {
+        if let Some(Event::Call(Call { content: content @ Content::Whole, .. })) = self.batch.events.last_mut() {
+            *content = Content::EndedEarly;
+        }
+    }
+
     pub fn is_in_request(&self) -> bool {
         self.request.is_some()
     }

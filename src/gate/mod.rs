@@ -1,6 +1,7 @@
 //! A value and a schema in, a verdict out. Pure functions, which know nothing of files or sessions.
 
 pub mod causes;
+mod dates;
 mod failures;
 mod names;
 pub mod value_warnings;
@@ -59,9 +60,26 @@ pub struct Instance<'a> {
     pub target: Target,
     /// A card may stand in prose or a fence.
     pub may_be_wrapped: bool,
-    /// The log says that the token limit cut it off, though what was kept may parse.
-    pub cut_off: bool,
+    pub delivery: Delivery,
     pub formats: bool,
+}
+
+impl Instance<'_> {
+    fn is_cut(self) -> bool {
+        matches!(self.delivery, Delivery::CutOff | Delivery::EndedEarly)
+    }
+}
+
+/// What the log says of how a text arrived.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Delivery {
+    Whole,
+    /// It was cut off, though what was kept may parse.
+    CutOff,
+    /// Its response ended early, and it may or may not have been finished by then.
+    EndedEarly,
+    /// Its streamed fragments came under several indexes.
+    Scattered,
 }
 
 /// What an instance is validated against.
@@ -206,8 +224,15 @@ pub fn validate(instance: Instance, expectation: Expectation, tape: &mut Tape) -
             let inner = Instance { text: &instance.text[card.clone()], may_be_wrapped: false, ..instance };
             Verdict { card: Some(card), ..validate(inner, expectation, tape) }
         }
+        (Err(_), _)
+            if let Expectation::UnknownTool { name, known } = expectation
+                && let Some(verdict) = causes::of_arguments_in_name(instance, name, known) =>
+        {
+            verdict
+        }
         (Err(fault), _) => causes::of_text(instance, fault, usable),
-        (Ok(_), _) if instance.cut_off => causes::of_cut_off(),
+        (Ok(_), _) if instance.delivery == Delivery::CutOff => causes::of_cut_off(),
+        (Ok(value), _) if instance.delivery == Delivery::Scattered => causes::of_scattered(value, usable),
         (Ok(value), validator) => validate_value(instance, expectation, value, validator),
     };
     if instance.target == Target::Answer
@@ -251,6 +276,9 @@ fn validate_value(
         verdict.failures.append(&mut repeated);
         // Which value was meant is a guess, so no repair is offered.
         verdict = Verdict { gate: Gate::Fail, undecided: None, repair: None, ..verdict };
+    }
+    if instance.delivery == Delivery::EndedEarly && verdict.has_checked_keys && verdict.gate == Gate::Fail {
+        causes::blame_early_end(&mut verdict);
     }
     let passed = validator.and_then(Result::ok).filter(|_| verdict.gate == Gate::Pass);
     verdict.value_warnings = value_warnings::of_value(value, scan, passed.map(|validator| validator.schema));

@@ -67,6 +67,10 @@ impl Reason {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, EnumIter, IntoStaticStr, strum::Display)]
 #[strum(serialize_all = "kebab-case")]
 pub enum CauseKind {
+    SchemaEcho,
+    Markup,
+    Flattened,
+    ListShape,
     Wrapper,
     WrongKey,
     Placeholder,
@@ -78,6 +82,8 @@ pub enum CauseKind {
     BadValue,
     Empty,
     Concatenated,
+    Stream,
+    Runaway,
     Truncated,
     AlmostJson,
     Prose,

@@ -4,7 +4,8 @@ use super::*;
 
 fn verdict(schema: &Value, text: &str) -> Verdict {
     let schema = &Schema::from_log(schema.clone(), Default::default());
-    let instance = Instance { text, target: Target::Arguments, may_be_wrapped: false, cut_off: false, formats: true };
+    let instance =
+        Instance { text, target: Target::Arguments, may_be_wrapped: false, delivery: Delivery::Whole, formats: true };
     validate(instance, Expectation::Schema(schema), &mut Tape::default())
 }
 

@@ -128,7 +128,13 @@ pub(super) fn broken_rule(kind: &Kind, found: &Quoted) -> (String, String) {
         Kind::Pattern { pattern } => unmatched_pattern(pattern, found),
         Kind::Enum { options: values } => is_not(options(values)),
         Kind::Constant { expected_value } => is_not(clip(&expected_value.to_string(), 80).into_owned()),
-        Kind::Format { format } => is_not(format!("a valid {format}")),
+        Kind::Format { format } => {
+            let (message, rule) = is_not(format!("a valid {format}"));
+            match super::dates::fault(format, found.0.trim_matches('"')) {
+                Some(fault) => (format!("{message}: {fault}"), rule),
+                None => (message, rule),
+            }
+        }
         Kind::Minimum { limit } => bound("is less than", "be at least", limit, ""),
         Kind::Maximum { limit } => bound("is more than", "be at most", limit, ""),
         Kind::ExclusiveMinimum { limit } => is_not(format!("more than {limit}")),

@@ -1,8 +1,8 @@
 //! JSON text as it was logged: spans, outlines, differences and queries.
 
 pub mod diff;
+pub mod dotted;
 mod lexer;
-
 mod node;
 pub mod outline;
 pub mod pointer;

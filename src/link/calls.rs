@@ -197,6 +197,7 @@ fn see_again(cx: &mut Context, origin: &Origin, id: RowId, seen: &Observation, i
     cx.sessions.get(cx.store, origin.session).calls.note_repeat(key, id);
     if is_unfinished(&row)
         || (row.content == Content::CutOff && seen.content == Content::Whole && origin.is_whole_response)
+        || seen.content == Content::EndedEarly
     {
         cx.store.set_text(id, seen.arguments, seen.content);
     }

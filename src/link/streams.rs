@@ -30,6 +30,12 @@ pub(super) fn link(cx: &mut Context, record: &mut Record, event: &StreamEvent) {
             }
             if let Some(key) = find(cx, record, stream, None) {
                 let rows = close(cx, key, ending);
+                let is_whole_call = |row: &&RowId| {
+                    cx.store.table()[**row].tool().is_some() && cx.store.table()[**row].content == Content::Whole
+                };
+                if let Some(last) = rows.last().filter(|_| ending == Ending::CutOff).filter(is_whole_call) {
+                    cx.store.set_content(*last, Content::EndedEarly);
+                }
                 cx.log.streams.note_finish(stream_group, rows);
             }
         }

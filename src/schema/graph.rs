@@ -3,6 +3,7 @@
 use std::sync::OnceLock;
 
 use hashbrown::{HashMap, HashSet};
+use jsonschema::{JsonType, JsonTypeSet};
 use serde_json::Value;
 use smallvec::SmallVec;
 
@@ -23,6 +24,8 @@ pub struct Subschema {
     /// `None` without the keyword.
     pub properties: Option<Vec<(String, usize)>>,
     pub required: Vec<String>,
+    /// The types that it names, or that the values that it lists have.
+    pub types: JsonTypeSet,
     /// It refuses keys that it does not declare.
     pub closed: bool,
     /// It has a rule for keys that it does not name, as a map does.
@@ -100,6 +103,9 @@ impl<'a> Builder<'a> {
             match (keyword, value) {
                 ("$ref", Value::String(target)) => self.refs.push((index, target)),
                 ("$id", _) => sub.has_id = true,
+                ("type" | "enum" | "const" | "nullable", _) => {
+                    sub.types = types_of(keyword, value).fold(sub.types, JsonTypeSet::insert)
+                }
                 ("$dynamicRef" | "$recursiveRef", _) => sub.rules_other_keys = true,
                 ("required", Value::Array(names)) => {
                     sub.required = names.iter().filter_map(Value::as_str).map(String::from).collect()
@@ -122,6 +128,15 @@ impl<'a> Builder<'a> {
         let known = self.graph.by_pointer.get(path).copied();
         known.or_else(|| Some(self.add(self.document.pointer(path)?, path.into(), false)))
     }
+}
+
+fn types_of<'a>(keyword: &'a str, value: &'a Value) -> impl Iterator<Item = JsonType> + 'a {
+    let values = value.as_array().filter(|_| keyword != "const").map_or(std::slice::from_ref(value), Vec::as_slice);
+    values.iter().filter_map(move |value| match keyword {
+        "type" => value.as_str()?.to_lowercase().parse().ok(),
+        "nullable" => (value == true).then_some(JsonType::Null),
+        _ => Some(value.into()),
+    })
 }
 
 fn add_inner(sub: &mut Subschema, keyword: &str, value: &Value, children: Vec<usize>) {
@@ -177,6 +192,16 @@ impl SchemaGraph {
 
     pub fn at_pointer(&self, path: &str) -> Option<&Subschema> {
         self.by_pointer.get(path).map(|index| &self.subs[*index])
+    }
+
+    /// The subschema at a pointer, and all that may describe the same value.
+    pub fn group_at(&self, path: &str) -> impl Iterator<Item = &Subschema> + Clone + use<'_> {
+        self.by_pointer.get(path).map_or(&[][..], |sub| self.group(*sub)).iter().map(|sub| &self.subs[*sub])
+    }
+
+    /// Whether the schema names this type for the value at `path`.
+    pub fn allows(&self, path: &str, of: JsonType) -> bool {
+        self.describing(path).any(|sub| sub.types.contains(of))
     }
 
     /// `start` and all that can be reached from it by `next`.

@@ -36,6 +36,9 @@ fn decode(out: &mut EventWriter, record: &Record) -> Rest {
     content.elements().for_each(|each| _ = block(out, each));
     let texts = content.elements().map(|block| block.get("text"));
     match ending(record.node.get("stopReason")) {
+        Ending::CutOff if content.elements().last().is_some_and(|last| is_host_call(last.get("toolUse"))) => {
+            out.note_early_end()
+        }
         _ if has_host_call(content) => {}
         Ending::Finished if texts.clone().any(Node::is_filled) => out.answer(None, texts, Finality::Final),
         Ending::Finished | Ending::CutOff => out.answer(None, texts, Finality::Incomplete),

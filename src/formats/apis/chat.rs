@@ -69,6 +69,9 @@ fn has_content(message: Node) -> bool {
 pub(in crate::formats) fn whole(out: &mut EventWriter, message: Node, is_cut: bool) {
     let [content, refusal] = message.fields(["content", "refusal"]);
     calls(out, message);
+    if is_cut && has_calls(message) {
+        out.note_early_end();
+    }
     if !has_calls(message) && content.is_set() && !refusal.is_filled() {
         out.answer(None, [content], if is_cut || content.is("") { Finality::Incomplete } else { Finality::Final });
     }

@@ -166,6 +166,9 @@ fn response(out: &mut EventWriter, response: Node, exchange: Option<ExchangeKey>
         let precedes_call = needs_the_host || Some(place) < last_tool_use;
         items::item(out, item, &item.get("type").str(), Position::Response { precedes_call });
     }
+    if status.is("incomplete") && output.elements().last().is_some_and(items::needs_the_host) {
+        out.note_early_end();
+    }
     // Some services leave the output out of the last event, and then what was streamed stands.
     out.emit(if output.is_filled() { Event::DiscardAnswer } else { Event::ConfirmAnswer });
     out.emit(Event::Stream(StreamEvent::ResponseEnded));

@@ -289,6 +289,10 @@ pub enum Content {
     /// A later record may give the call other arguments, or show that the answer was commentary.
     Provisional,
     CutOff,
+    /// The service ended its response early, as at the token limit, and it was the last thing in that.
+    EndedEarly,
+    /// Its streamed fragments came under several indexes.
+    Scattered,
     /// The client ended its stream, which is no fault of the model's.
     Cancelled,
     /// The tool's input is not JSON, by design.

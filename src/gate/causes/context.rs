@@ -4,13 +4,14 @@ use crate::gate::Reason;
 use std::cell::{Cell, OnceCell};
 
 use hashbrown::HashMap;
+use jsonschema::JsonType;
 use serde_json::Value;
 
 use super::edit::{self, Edit};
 use crate::gate::Target;
 use crate::gate::{Failure, SchemaValidator};
 use crate::json::{Kind, Node, Tape, pointer};
-use crate::schema::Subschema;
+use crate::schema::{SchemaGraph, Subschema};
 
 /// How many bytes one value's trial repairs may validate in all. Past it, causes go by the schema's text
 /// alone, and only the whole repair is validated.
@@ -27,6 +28,10 @@ pub(super) struct RepairBudget<'a> {
 impl<'a> RepairBudget<'a> {
     pub fn new(validator: SchemaValidator<'a>, logged: Node<'a>) -> Self {
         Self { validator, logged, bytes_left: Cell::new(TRIAL_BYTES), digits: OnceCell::new() }
+    }
+
+    pub fn graph(&self) -> &'a SchemaGraph {
+        self.validator.schema.graph()
     }
 }
 
@@ -109,6 +114,17 @@ impl<'a> DiagnosisContext<'a> {
     /// The keys that the schema declares for an object at `path`.
     pub fn declared_at(&self, path: &str) -> Vec<&'a str> {
         self.budget.validator.schema.graph().describing(path).flat_map(Subschema::keys).collect()
+    }
+
+    /// Whether the schema names this type for the value at `path`.
+    pub fn allows(&self, path: &str, of: JsonType) -> bool {
+        self.budget.graph().allows(path, of)
+    }
+
+    /// Whether the schema has an object at `path` that takes any key and names none.
+    pub fn is_free_form(&self, path: &str) -> bool {
+        let mut describing = self.budget.graph().describing(path);
+        self.allows(path, JsonType::Object) && describing.all(|sub| !sub.closed && sub.keys().next().is_none())
     }
 
     /// The failures that remain after an edit, or `None` if the value is too large to try more.

@@ -1,21 +1,28 @@
 //! Says what the model did, and proves it by repairing a copy and validating that.
 
 mod context;
+mod echo;
 mod edit;
+mod flattened;
 mod keys;
 mod likeness;
+mod lists;
+mod markup;
 mod relaxed;
+mod repetition;
 mod text;
 mod tool_name;
+mod unions;
 mod values;
+mod wrappers;
 
 use crate::gate::CauseKind;
 use hashbrown::HashSet;
 use serde_json::Value;
 use strum::IntoEnumIterator;
 
-pub(super) use text::{objects_in, of_cut_off, of_text, only_object};
-pub(super) use tool_name::of_unknown_tool;
+pub(super) use text::{blame_early_end, objects_in, of_cut_off, of_scattered, of_text, only_object};
+pub(super) use tool_name::{of_arguments_in_name, of_unknown_tool};
 
 use super::failures::{Expected, repeated_keys};
 use super::{Failure, SchemaValidator, Verdict};
@@ -44,18 +51,35 @@ struct Diagnosis {
     /// Failures that it explains besides the one that it was found from.
     also: Vec<usize>,
     edit: Option<Edit>,
+    /// The edit is a rename or a move that the spelling does not support.
+    is_guess: bool,
+}
+
+/// What one look at a value's failures found.
+#[derive(Default)]
+struct Detected {
+    causes: Vec<Cause>,
+    edits: Vec<Edit>,
+    guesses: usize,
 }
 
 type Detector = fn(&DiagnosisContext, &Failure) -> Option<Diagnosis>;
 
 /// Each failure goes to the first of these that explains it.
 const VALUE_CAUSES: &[(CauseKind, Detector)] = &[
-    (CauseKind::Wrapper, keys::wrapper),
+    (CauseKind::SchemaEcho, echo::schema_echo),
+    (CauseKind::Markup, markup::markup),
+    (CauseKind::Flattened, flattened::flattened),
+    (CauseKind::ListShape, lists::object_for_list),
+    (CauseKind::Wrapper, wrappers::wrapper),
+    (CauseKind::Wrapper, wrappers::misplaced_key),
     (CauseKind::WrongKey, keys::wrong_key),
+    (CauseKind::Wrapper, wrappers::key_of_free_form_object),
     (CauseKind::Placeholder, values::placeholder),
     (CauseKind::Stringified, values::stringified),
     (CauseKind::ScalarType, values::scalar_type),
     (CauseKind::NearEnum, values::near_enum),
+    (CauseKind::ListShape, lists::one_for_list),
     (CauseKind::InventedKey, keys::invented_key),
     (CauseKind::MissingKey, keys::missing_key),
     (CauseKind::BadValue, values::bad_value),
@@ -63,7 +87,8 @@ const VALUE_CAUSES: &[(CauseKind, Detector)] = &[
 
 /// One repair can uncover the next, as when a stringified array holds a quoted number.
 const MAX_ROUNDS: usize = 16;
-const MAX_BRANCHES_TRIED: usize = 8;
+/// Two guesses that happen to pass are too likely to be wrong.
+const MAX_GUESSES: usize = 1;
 
 /// Every kind of cause.
 pub fn kinds() -> impl Iterator<Item = &'static str> + Clone {
@@ -75,7 +100,7 @@ pub(super) fn of_value(validator: SchemaValidator, value: Node, mut failures: Ve
     let mut current = value.to_value();
     failures.iter_mut().for_each(|failure| failure.generalise(&current));
     let budget = RepairBudget::new(validator, value);
-    let (mut causes, mut edits) = detect(&budget, &current, &failures);
+    let Detected { mut causes, mut edits, mut guesses } = detect(&budget, &current, &failures);
     let mut repair = None;
     let mut told: Option<HashSet<u64>> = None;
     for _ in 0..MAX_ROUNDS {
@@ -89,15 +114,17 @@ pub(super) fn of_value(validator: SchemaValidator, value: Node, mut failures: Ve
             break;
         };
         if remaining.is_empty() {
-            repair = keeps_its_digits(value).then_some(text);
+            repair = (guesses <= MAX_GUESSES && keeps_its_digits(value)).then_some(text);
             break;
         }
-        let uncovered;
-        (uncovered, edits) = detect(&budget, &current, &remaining);
+        let uncovered = detect(&budget, &current, &remaining);
+        edits = uncovered.edits;
+        guesses += uncovered.guesses;
         let key = |cause: &Cause| hash((cause.kind, &cause.path, &cause.message));
         let told = told.get_or_insert_with(|| causes.iter().map(key).collect());
         causes.extend(
             uncovered
+                .causes
                 .into_iter()
                 .filter(|cause| told.insert(key(cause)))
                 .map(|cause| Cause { explains: Vec::new(), ..cause }),
@@ -134,9 +161,9 @@ fn keeps_its_digits(value: Node) -> bool {
     })
 }
 
-fn detect(budget: &RepairBudget, value: &Value, failures: &[Failure]) -> (Vec<Cause>, Vec<Edit>) {
+fn detect(budget: &RepairBudget, value: &Value, failures: &[Failure]) -> Detected {
     let mut context = DiagnosisContext::new(budget, value, failures);
-    let (mut causes, mut edits) = (Vec::new(), Vec::new());
+    let mut found = Detected::default();
     for (position, (kind, detector)) in VALUE_CAUSES.iter().enumerate() {
         for (index, failure) in failures.iter().enumerate() {
             if context.explained[index] {
@@ -144,41 +171,28 @@ fn detect(budget: &RepairBudget, value: &Value, failures: &[Failure]) -> (Vec<Ca
             }
             // Before a union is called a bad value, its branches are asked for something better.
             if position + 1 == VALUE_CAUSES.len()
-                && let Some((inner, inner_edits)) = under_union(budget, value, failure)
+                && let Some(inner) = unions::under_union(budget, value, failure)
             {
-                causes.extend(inner.into_iter().map(|cause| Cause { explains: vec![index], ..cause }));
-                edits.extend(inner_edits);
-            } else if let Some(Diagnosis { path, message, advice, mut also, edit }) = detector(&context, failure) {
+                found.causes.extend(inner.causes.into_iter().map(|cause| Cause { explains: vec![index], ..cause }));
+                found.edits.extend(inner.edits);
+                found.guesses += inner.guesses;
+            } else if let Some(Diagnosis { path, message, advice, mut also, edit, is_guess }) =
+                detector(&context, failure)
+            {
                 // Other rules that the same value breaks have the same cause, if it can be repaired.
                 let same_value = context.siblings_at(&failure.path).filter(|_| edit.is_some());
                 also.extend(same_value.chain([index]));
                 also.sort_unstable();
                 also.dedup();
                 also.iter().for_each(|index| context.explained[*index] = true);
-                causes.push(Cause { kind: *kind, path, message, advice, explains: also });
-                edits.extend(edit);
+                found.causes.push(Cause { kind: *kind, path, message, advice, explains: also });
+                found.edits.extend(edit);
+                found.guesses += usize::from(is_guess);
             }
         }
     }
-    causes.sort_by_key(|cause| cause.explains.first().copied());
-    (causes, edits)
-}
-
-/// The causes under the branch that needs the gentlest repair, or else under the closest that fits by type.
-fn under_union(budget: &RepairBudget, value: &Value, union: &Failure) -> Option<(Vec<Cause>, Vec<Edit>)> {
-    let Expected::Branches(branches) = &union.expected else { return None };
-    let mut tried: Vec<_> =
-        branches.iter().take(MAX_BRANCHES_TRIED).map(|branch| detect(budget, value, &branch.failures)).collect();
-    let dropped = |causes: &[Cause]| causes.iter().filter(|cause| cause.kind == CauseKind::InventedKey).count();
-    let repairable =
-        tried.iter().enumerate().filter(|(_, (causes, edits))| !edits.is_empty() && edits.len() == causes.len());
-    let gentlest = repairable.min_by_key(|(_, (causes, _))| (dropped(causes), causes.len())).map(|(index, _)| index);
-    let closest = branches
-        .first()
-        .filter(|closest| closest.fits_type && closest.failures.iter().all(|failure| failure.path != union.path));
-    // If no tag fits, the closest branch's own tag is no better advice than the union's.
-    let closest = closest.filter(|closest| closest.failures.iter().all(|failure| failure.options().len() != 1));
-    Some(tried.swap_remove(gentlest.or(closest.map(|_| 0))?))
+    found.causes.sort_by_key(|cause| cause.explains.first().copied());
+    found
 }
 
 /// What a message calls the value at `path`.

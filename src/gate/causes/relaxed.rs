@@ -11,6 +11,7 @@ pub(super) fn relax(text: &str) -> Option<(String, &'static str)> {
             '"' | '\'' | '“' => string(rest, character, &mut out)?,
             '/' if rest.starts_with("//") => (rest.find('\n').unwrap_or(rest.len()), Some("a comment")),
             '/' if rest.starts_with("/*") => (rest.find("*/")? + 2, Some("a comment")),
+            '\\' if rest[1..].starts_with(['n', 'r', 't']) => (2, Some("a written-out \\n or \\t between its values")),
             '}' | ']' if out.trim_end().ends_with(',') => {
                 out.truncate(out.trim_end().len() - 1);
                 (0, Some("a trailing comma"))
@@ -46,27 +47,47 @@ fn word(text: &str, out: &mut String) -> (usize, Option<&'static str>) {
     (length, (meant != word).then_some("Python's True, False or None"))
 }
 
+const BARE_BACKSLASH: &str = "a backslash that is not escaped";
+
+/// Whether it is a Windows path in which no backslash was escaped, so that each one is literal.
+fn is_windows_path(text: &str) -> bool {
+    let has_drive = text.starts_with(char::is_alphabetic) && text.get(1..3) == Some(":\\");
+    let is_relative = text.starts_with(".\\") || text.starts_with("..\\");
+    (has_drive || is_relative) && !text.contains("\\\\") && !text.contains('\n')
+}
+
 fn string(text: &str, quote: char, out: &mut String) -> Option<(usize, Option<&'static str>)> {
     let (closer, mut deviation) = match quote {
         '\'' => ('\'', Some("Python's quotes")),
         '“' => ('”', Some("curly quotes")),
         _ => ('"', None),
     };
+    let body = &text[quote.len_utf8()..];
+    if let Some((path, _)) = body.split_once(closer).filter(|(path, _)| is_windows_path(path)) {
+        quote_into(path, out);
+        return Some((quote.len_utf8() + path.len() + closer.len_utf8(), deviation.or(Some(BARE_BACKSLASH))));
+    }
     out.push('"');
     let mut characters = text.char_indices().skip(1);
+    let (mut has_bare_backslash, mut has_letter_escape) = (false, false);
     loop {
         match characters.next()? {
             (at, character) if character == closer => {
                 out.push('"');
-                return Some((at + character.len_utf8(), deviation));
+                // Beside a backslash that escapes nothing, `\n` may or may not be a line break.
+                return (!(has_bare_backslash && has_letter_escape)).then_some((at + character.len_utf8(), deviation));
             }
             (_, '\\') => match characters.next()?.1 {
-                escape @ ('"' | '\\' | '/' | 'b' | 'f' | 'n' | 'r' | 't' | 'u') => out.extend(['\\', escape]),
+                escape @ ('"' | '\\' | '/' | 'b' | 'f' | 'n' | 'r' | 't' | 'u') => {
+                    has_letter_escape |= escape.is_alphabetic();
+                    out.extend(['\\', escape]);
+                }
                 'x' if quote == '\'' => out.push_str("\\u00"),
                 other => {
                     out.push_str(if other == '\'' { "" } else { "\\\\" });
                     out.push(other);
-                    deviation = deviation.or(Some("a backslash that is not escaped"));
+                    has_bare_backslash |= other != '\'';
+                    deviation = deviation.or(Some(BARE_BACKSLASH));
                 }
             },
             (_, '"') => out.push_str("\\\""),

@@ -5,16 +5,16 @@ use crate::gate::Reason;
 use std::ops::Range;
 
 use super::relaxed::relax;
-use super::{Cause, diagnose_repaired};
+use super::{Cause, diagnose_repaired, repetition};
 use crate::gate::Target;
 use crate::gate::{Failure, Instance, SchemaValidator, Verdict};
-use crate::json::{Document, SyntaxError, SyntaxErrorKind, Tape};
+use crate::json::{Document, Node, SyntaxError, SyntaxErrorKind, Tape};
 use crate::text::clip;
 
 /// What was done to the text, and the JSON that it was meant to be if that is certain.
 pub(super) struct TextDiagnosis {
-    message: String,
-    meant: Option<String>,
+    pub message: String,
+    pub meant: Option<String>,
 }
 
 type Detector = fn(Instance, SyntaxError) -> Option<TextDiagnosis>;
@@ -22,6 +22,9 @@ type Detector = fn(Instance, SyntaxError) -> Option<TextDiagnosis>;
 pub(super) const TEXT_CAUSES: &[(CauseKind, Detector)] = &[
     (CauseKind::Empty, empty),
     (CauseKind::Concatenated, concatenated),
+    (CauseKind::Stream, repetition::cumulative_stream),
+    (CauseKind::Runaway, repetition::runaway),
+    (CauseKind::Prose, leaked_reasoning),
     (CauseKind::Truncated, truncated),
     (CauseKind::AlmostJson, almost_json),
     (CauseKind::Prose, prose),
@@ -29,7 +32,9 @@ pub(super) const TEXT_CAUSES: &[(CauseKind, Detector)] = &[
 
 fn cause(kind: CauseKind, message: String) -> Cause {
     let advice = match kind {
-        CauseKind::Truncated => "Send the whole JSON object again, with shorter values if it is long.",
+        CauseKind::Truncated | CauseKind::Runaway => {
+            "Send the whole JSON object again, with shorter values if it is long."
+        }
         CauseKind::AlmostJson => {
             "Send strict JSON: keys and strings in double quotes; true, false and null in lower case."
         }
@@ -57,8 +62,44 @@ pub(in crate::gate) fn of_cut_off() -> Verdict {
     Verdict { causes: vec![cause(CauseKind::Truncated, message.into())], ..Verdict::failed(vec![failure]) }
 }
 
+/// Puts the failures of a value that parses down to the early end of its response.
+pub(in crate::gate) fn blame_early_end(verdict: &mut Verdict) {
+    let message = "the response was ended early, as by the token limit, so the call is unfinished though it parses";
+    let left_out = verdict.causes.extract_if(.., |cause| cause.kind == CauseKind::MissingKey);
+    let explains = left_out.flat_map(|cause| cause.explains).collect();
+    verdict.causes.insert(0, Cause { explains, ..cause(CauseKind::Truncated, message.into()) });
+    verdict.repair = None;
+}
+
+/// `joined` is what the fragments add up to, whatever their indexes.
+pub(in crate::gate) fn of_scattered(joined: Node, validator: Option<SchemaValidator>) -> Verdict {
+    let message = "its streamed fragments drift to new indexes, so a client that joins them by index gets broken JSON";
+    let failure = Failure::new(String::new(), Reason::Json, message.into(), "must arrive under one index".into());
+    let mut verdict =
+        Verdict { causes: vec![cause(CauseKind::Stream, message.into())], ..Verdict::failed(vec![failure]) };
+    validator.into_iter().for_each(|validator| diagnose_repaired(&mut verdict, validator, joined));
+    verdict
+}
+
+fn leaked_reasoning(instance: Instance, fault: SyntaxError) -> Option<TextDiagnosis> {
+    const ENDS: &[&str] =
+        &["</think>", "</thinking>", "</thought>", "</reasoning>", "[/THINK]", "◁/think▷", "final<|message|>"];
+    const STARTS: &[&str] =
+        &["<think>", "<thinking>", "<thought>", "<reasoning>", "[THINK]", "◁think▷", "<|channel|>analysis"];
+    // A tag before the fault is inside a JSON string.
+    let text = instance.text.get(fault.at..)?;
+    let what = if instance.target == Target::Arguments { "the arguments" } else { "the card" };
+    let Some(end) = ENDS.iter().filter_map(|tag| Some(text.rfind(tag)? + tag.len())).max() else {
+        let message = format!("the text is the model's reasoning, which never reached {what}");
+        let is_reasoning = STARTS.iter().any(|tag| instance.text.trim_start().starts_with(tag));
+        return is_reasoning.then_some(TextDiagnosis { message, meant: None });
+    };
+    let meant = only_object(&text[end..]).map(|object| text[end..][object].into());
+    Some(TextDiagnosis { message: format!("the model's reasoning leaked in front of {what}"), meant })
+}
+
 fn empty(instance: Instance, _: SyntaxError) -> Option<TextDiagnosis> {
-    (instance.text.trim().is_empty() && !instance.cut_off)
+    (instance.text.trim().is_empty() && !instance.is_cut())
         .then(|| TextDiagnosis { message: "the text is empty, which is not {}".into(), meant: Some("{}".into()) })
 }
 
@@ -89,7 +130,7 @@ fn truncated(instance: Instance, fault: SyntaxError) -> Option<TextDiagnosis> {
     let second =
         instance.text.get(fault.at..).filter(|_| fault.kind == SyntaxErrorKind::Expected("the end of the text"));
     let fault = second.and_then(ends_early).or_else(relaxed).unwrap_or(fault);
-    let is_cut = instance.cut_off
+    let is_cut = instance.is_cut()
         || (fault.is_incomplete() && (instance.target == Target::Arguments || text.starts_with(['{', '['])));
     let place = match fault.kind {
         _ if text.is_empty() => "before it begins",

@@ -13,8 +13,15 @@ use crate::gate::wording::type_name;
 use crate::json::{Document, Kind, pointer};
 use crate::text::clip;
 
-fn found(failure: &Failure, message: String, edit: Option<Edit>) -> Diagnosis {
-    Diagnosis { path: failure.path.clone(), message, advice: advice_for(failure), also: Vec::new(), edit }
+pub(super) fn found(failure: &Failure, message: String, edit: Option<Edit>) -> Diagnosis {
+    Diagnosis {
+        path: failure.path.clone(),
+        message,
+        advice: advice_for(failure),
+        also: Vec::new(),
+        edit,
+        is_guess: false,
+    }
 }
 
 fn replaced(failure: &Failure, message: String, value: Value) -> Option<Diagnosis> {
@@ -41,18 +48,15 @@ fn quoted(text: &str) -> String {
     Value::from(clip(text, 40)).to_string()
 }
 
+/// Whether it stands for no value.
+pub(super) fn is_placeholder(value: &Value) -> bool {
+    let words = ["", "null", "none", "undefined", "nil", "n/a"];
+    value.is_null()
+        || value.as_str().is_some_and(|text| words.iter().any(|word| text.trim().eq_ignore_ascii_case(word)))
+}
+
 pub(super) fn placeholder(context: &DiagnosisContext, failure: &Failure) -> Option<Diagnosis> {
-    let shown = match sent(context, failure)? {
-        Value::Null => "null".into(),
-        Value::String(text)
-            if ["", "null", "none", "undefined", "nil", "n/a"]
-                .iter()
-                .any(|word| text.trim().eq_ignore_ascii_case(word)) =>
-        {
-            quoted(text)
-        }
-        _ => return None,
-    };
+    let shown = sent(context, failure).filter(|value| is_placeholder(value))?.as_str().map_or("null".into(), quoted);
     // "None" for the option "none" is a real answer in the wrong case.
     if failure.path.is_empty()
         || !context.at(pointer::parent(&failure.path))?.is_object()

@@ -2,8 +2,7 @@
 
 use serde_json::Value;
 
-/// Deeper paths are not JSON that could be read back.
-const MAX_DEPTH: usize = 120;
+use crate::json::dotted::slot;
 
 #[derive(Default)]
 pub struct ArgumentsByPath {
@@ -25,44 +24,6 @@ impl ArgumentsByPath {
     pub fn text(&self) -> String {
         if self.root.is_null() { "{}".into() } else { self.root.to_string() }
     }
-}
-
-fn slot<'a>(mut value: &'a mut Value, path: &str) -> Option<&'a mut Value> {
-    let mut rest = path.strip_prefix('$')?;
-    for _ in 0..MAX_DEPTH {
-        if rest.is_empty() {
-            return Some(value);
-        }
-        let quoted = |open: &str, close: &str| rest.strip_prefix(open)?.split_once(close);
-        let dotted = || rest.strip_prefix('.').map(|name| name.split_at(name.find(['.', '[']).unwrap_or(name.len())));
-        (value, rest) = match quoted("['", "']").or_else(|| quoted("[\"", "\"]")).or_else(dotted) {
-            Some((key, after)) => (member(value, key)?, after),
-            None => {
-                let (index, after) = quoted("[", "]")?;
-                (element(value, index.parse().ok()?)?, after)
-            }
-        };
-    }
-    None
-}
-
-fn member<'a>(object: &'a mut Value, key: &str) -> Option<&'a mut Value> {
-    if object.is_null() {
-        *object = Value::Object(Default::default());
-    }
-    Some(object.as_object_mut()?.entry(key).or_insert(Value::Null))
-}
-
-/// Elements come in order, so an index is at most one past the last.
-fn element(array: &mut Value, index: usize) -> Option<&mut Value> {
-    if array.is_null() {
-        *array = Value::Array(Vec::new());
-    }
-    let elements = array.as_array_mut()?;
-    if index == elements.len() {
-        elements.push(Value::Null);
-    }
-    elements.get_mut(index)
 }
 
 #[cfg(test)]

@@ -130,6 +130,18 @@ impl Stream {
         let current = self.calls.iter().rposition(is_at_index).filter(|_| self.choice.is_some());
         let with_id =
             self.calls.iter().rposition(|call| call.id == id && is_at_index(call)).filter(|_| self.choice.is_some());
+        // A fragment with no ID and no name can only continue a call, whatever its index says.
+        if current.is_none()
+            && id.is_empty()
+            && name.is_empty()
+            && has_arguments
+            && self.choice.is_some()
+            && self.calls.last().is_some_and(|last| !last.name.is_empty() && !is_whole(&last.arguments))
+        {
+            let last = self.calls.last_mut()?;
+            last.content = Content::Scattered;
+            return Some(last);
+        }
         // A new ID starts a call even at an old index. With neither ID nor index, a name does.
         let place = match (id, index) {
             ("", None) if !name.is_empty() => None,

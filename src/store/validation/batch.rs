@@ -6,7 +6,7 @@ use std::sync::Arc;
 use hashbrown::HashMap;
 
 use crate::formats::event::Content;
-use crate::gate::{self, Expectation, Gate, Instance, KnownTools, Target, Verdict};
+use crate::gate::{self, Delivery, Expectation, Gate, Instance, KnownTools, Target, Verdict};
 use crate::json::Tape;
 use crate::overrides::{OverrideId, SchemaOverrides};
 use crate::schema::{Schema, SchemaId, SchemaRegistry, ToolKind, ToolSet};
@@ -148,7 +148,12 @@ impl Validator<'_> {
             may_be_wrapped: job.target == Target::Answer
                 && matches!(job.logged, JobSchema::None | JobSchema::Several(_))
                 && job.schema_override.is_some(),
-            cut_off: job.content == Content::CutOff,
+            delivery: match job.content {
+                Content::CutOff => Delivery::CutOff,
+                Content::EndedEarly => Delivery::EndedEarly,
+                Content::Scattered => Delivery::Scattered,
+                _ => Delivery::Whole,
+            },
             formats: self.overrides.asserts_formats(),
         };
         let Some(id) = job.schema_override else { return (self.against_log(instance, &job.logged), false) };
@@ -200,7 +205,7 @@ impl Validator<'_> {
             text: &text[range],
             target: Target::Result,
             may_be_wrapped: false,
-            cut_off: false,
+            delivery: Delivery::Whole,
             formats: self.overrides.asserts_formats(),
         };
         self.against(instance, Some(output.schema))
