@@ -12,7 +12,6 @@ use crate::overrides::SchemaOverrides;
 use crate::record::{self, Mode, WHY_NOTHING};
 use crate::report::{self, Selection, Summary};
 use crate::review::filter::Filter;
-use crate::review::host::excerpt;
 use crate::source::paths::is_standard_input;
 use crate::store::Status;
 use crate::text::visible;
@@ -53,7 +52,7 @@ fn summarize(path: &Path) -> Result<()> {
         let store = shared.read();
         commands::warn(report::warnings(&store, false));
         let errors = store.rows().filter(|row| row.status() == Status::Error).rev().take(SHOWN_ERRORS);
-        commands::warn(errors.map(|row| format!("{}: {}", row.place(), excerpt(&row.text(), &row.mask()))));
+        commands::warn(errors.map(|row| format!("{}: {}", row.place(), row.mask().excerpt(&row.text()))));
         say(Summary::of(&Selection::new(&store, &Filter::default())).lines(false, paint(&io::stderr())).trim_end());
         say(&format!("to open the log, run: driftgate {}", visible(&shell_words::quote(&path.to_string_lossy()))));
     }

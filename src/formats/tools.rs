@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use crate::json::{Document, Node};
-use crate::schema::{SchemaRegistry, ToolDefinition, ToolKey, ToolKind, ToolSchemas, ToolSet};
+use crate::schema::{SchemaRegistry, ToolDefinition, ToolKind, ToolSchemas, ToolSet, examples_in};
 
 /// A tool's definition as it was written, or a reference to a tool, which has no schema.
 pub struct WrittenTool<'a> {
@@ -17,6 +17,8 @@ pub struct WrittenTool<'a> {
     pub output_schema: Option<Node<'a>>,
     pub is_deferred: bool,
     pub is_async: bool,
+    /// Its index in the outermost list.
+    pub position: usize,
 }
 
 /// The tools in a list of definitions, or in one.
@@ -37,15 +39,15 @@ pub(super) fn tool_set(written: Vec<WrittenTool>, registry: &SchemaRegistry) -> 
         _ => registry.add(schema),
     };
     let definition = |tool: WrittenTool| ToolDefinition {
-        key: ToolKey::new(tool.kind, &tool.namespace, &tool.name),
         schemas: ToolSchemas {
             input: tool.input_schema.map(add),
             output: tool.output_schema.map(add),
             is_async: tool.is_async,
         },
-        namespace: tool.namespace.into(),
-        name: tool.name.into(),
         is_deferred: tool.is_deferred,
+        position: tool.position,
+        examples: tool.input_schema.map(examples_in).unwrap_or_default().into(),
+        ..ToolDefinition::named(tool.kind, &tool.namespace, &tool.name)
     };
     ToolSet { tools: written.into_iter().map(definition).collect(), ..ToolSet::default() }
 }
@@ -55,8 +57,10 @@ fn add<'a>(definition: Node<'a>, kind: ToolKind, namespace: &str, out: &mut Vec<
         Document::parse(r#"{"type":"object","properties":{},"additionalProperties":false}"#)
             .expect("the text is fixed and valid")
     });
-    for element in definition.elements() {
+    for (position, element) in definition.elements().enumerate() {
+        let first = out.len();
         add(element, kind, namespace, out);
+        out[first..].iter_mut().for_each(|tool| tool.position = position);
     }
     let [tag, name, inner, function, custom, nested] =
         definition.fields(["type", "name", "tools", "function", "custom", "definition"]);
@@ -91,6 +95,7 @@ fn add<'a>(definition: Node<'a>, kind: ToolKind, namespace: &str, out: &mut Vec<
         has_own_schema: own_schema.is_some(),
         output_schema: Some(body.get("output_schema").or(body.get("outputSchema"))).filter(|schema| schema.is_filled()),
         is_deferred: deferred.boolean() == Some(true),
+        position: 0,
         is_async: is_async.or(dumped_async).boolean() == Some(true),
     });
 }
@@ -105,13 +110,7 @@ pub(super) fn references<'a>(references: impl Iterator<Item = Node<'a>>) -> Tool
             _ if tag.is("namespace") => (ToolKind::Function, name.str(), "".into()),
             _ => (ToolKind::Function, namespace.str(), name.or(tag).str()),
         };
-        ToolDefinition {
-            key: ToolKey::new(kind, &namespace, &name),
-            namespace: namespace.into(),
-            name: name.into(),
-            schemas: ToolSchemas::default(),
-            is_deferred: false,
-        }
+        ToolDefinition::named(kind, &namespace, &name)
     };
     ToolSet { tools: references.map(selected).collect(), ..ToolSet::default() }
 }

@@ -38,6 +38,10 @@ pub(super) struct EventWriter {
     pending_meta: Option<RecordMeta>,
     /// While a request is being read, its calls, results and tools go here.
     request: Option<Box<Request>>,
+    /// The next item of the history follows a message that is no call and no result.
+    has_other_message: bool,
+    /// The example values of the current record's tools, and how often each stands in their list.
+    examples: Vec<(Box<str>, usize)>,
     tool_sets: HashMap<u64, Arc<ToolSet>>,
     cards: HashMap<u64, Option<SchemaId>>,
     tape: Tape,
@@ -51,6 +55,8 @@ impl EventWriter {
             registry,
             pending_meta: None,
             request: None,
+            has_other_message: false,
+            examples: Vec::new(),
             tool_sets: HashMap::new(),
             cards: HashMap::new(),
             tape: Tape::default(),
@@ -93,6 +99,7 @@ impl EventWriter {
     /// Emits a request. The tools, messages, calls and results that `read` emits become its own.
     pub fn request(&mut self, request: Request, read: impl FnOnce(&mut Self)) {
         self.request = Some(Box::new(request));
+        self.has_other_message = false;
         read(self);
         if let Some(request) = self.request.take() {
             self.emit(Event::Request(request));
@@ -117,6 +124,31 @@ impl EventWriter {
         self.request.is_some()
     }
 
+    /// Notes a message in the history that may not stand between a call and its result.
+    pub fn note_other_message(&mut self) {
+        self.has_other_message = true;
+    }
+
+    pub fn note_hidden_call(&mut self) {
+        self.request.iter_mut().for_each(|request| request.has_other_calls = true);
+    }
+
+    /// Emits the examples that a record has outside its tools, as in a system prompt. Its events start at `first_event`.
+    #[inline]
+    pub fn end_record(&mut self, record: Node, first_event: usize) {
+        if self.examples.is_empty() {
+            return;
+        }
+        // A response that repeats its request's tools has the value in its own call.
+        let has_call = self.batch.events[first_event..].iter().any(|event| matches!(event, Event::Call(_)));
+        for (example, in_tools) in std::mem::take(&mut self.examples) {
+            if !has_call && record.raw().matches(&*example).count() > in_tools {
+                let text = self.put(&example);
+                self.emit(Event::ExampleMention(text));
+            }
+        }
+    }
+
     /// Adds what the assistant said to the history of the request that is being read.
     pub fn replayed_text(&mut self, content: Node, is_answer: bool) {
         let text = self.joined([content]);
@@ -136,7 +168,8 @@ impl EventWriter {
         };
         let start = || hash((request.previous_response, request.stored_conversation));
         let prefix = hash((request.history.last().map_or_else(start, |last| last.prefix), digest));
-        request.history.push(HistoryItem { message, digest, prefix });
+        let follows_other_message = std::mem::take(&mut self.has_other_message);
+        request.history.push(HistoryItem { message, digest, prefix, follows_other_message });
     }
 
     pub fn put(&mut self, text: &str) -> TextRange {
@@ -280,6 +313,8 @@ impl EventWriter {
             ..tools::tool_set(tools::written(list, kind, namespace), registry)
         };
         let set = self.tool_set(hash((list.raw_hash(), kind, namespace)), build);
+        let examples = set.tools.iter().flat_map(|tool| &tool.examples);
+        self.examples.extend(examples.map(|example| (example.clone(), list.raw().matches(&**example).count())));
         self.emit(Event::Tools(update(set)));
     }
 

@@ -6,6 +6,7 @@ mod failures;
 mod names;
 pub mod value_warnings;
 mod wording;
+mod written_calls;
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -15,6 +16,7 @@ pub use causes::Cause;
 pub use failures::Failure;
 pub use names::{CauseKind, Reason};
 pub use value_warnings::ValueWarnings;
+pub use written_calls::WrittenForm;
 
 use crate::json::{Node, SyntaxErrorKind, Tape};
 use crate::schema::{Compiled, Schema, with_step_limit};
@@ -237,7 +239,7 @@ pub fn validate(instance: Instance, expectation: Expectation, tape: &mut Tape) -
     };
     if instance.target == Target::Answer
         && verdict.gate != Gate::Pass
-        && let Some(call) = value_warnings::call_in_text(instance.text)
+        && let Some(call) = written_calls::call_in_text(instance.text)
     {
         verdict.value_warnings.get_or_insert_default().call_in_text = Some(call);
     }

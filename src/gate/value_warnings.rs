@@ -2,17 +2,28 @@
 
 use std::sync::LazyLock;
 
+use jsonschema::JsonType;
 use regex::Regex;
 
-use super::causes::objects_in;
-use crate::json::{Document, Kind, Node};
-use crate::schema::Schema;
-use crate::text::clip;
+use super::causes::likeness;
+use super::written_calls::WrittenCall;
+use crate::json::{Kind, Node, pointer};
+use crate::schema::{Schema, SchemaGraph, Subschema};
+use crate::text::{clip, words};
+
+/// How many undeclared keys are compared with the declared ones.
+const MAX_KEYS_COMPARED: usize = 16;
 
 #[derive(Clone, Debug, Default, Hash)]
 pub struct ValueWarnings {
     /// The paths of keys that pass only because an object is open.
     pub undeclared_keys: Vec<String>,
+    /// The first of those that is close to a declared key that is absent, and that key.
+    pub near_miss: Option<(String, String)>,
+    /// A path, and the word for no value that is there as a string.
+    pub null_as_text: Option<(String, String)>,
+    /// The path of a string whose line breaks are written out.
+    pub double_escaped: Option<String>,
     /// A path, and the digits there.
     pub unsafe_integer: Option<(String, String)>,
     /// A path, and the markup in the string there.
@@ -20,31 +31,29 @@ pub struct ValueWarnings {
     pub call_in_text: Option<WrittenCall>,
 }
 
-/// A call that an answer spells out.
-#[derive(Clone, Debug, Hash)]
-pub struct WrittenCall {
-    pub tool: String,
-    /// It stands in a model's own call markup, not just in JSON.
-    pub in_markup: bool,
-}
-
 #[derive(Clone, Copy, Default)]
 pub(super) struct Scan {
     pub has_repeated_key: bool,
     has_long_number: bool,
     has_bracket: bool,
+    has_escaped_backslash: bool,
+    has_null_word: bool,
 }
 
 /// One quick pass that tells whether a closer look could find anything.
 #[inline]
 pub(super) fn scan(value: Node) -> Scan {
     let text = value.raw().as_bytes();
-    let is_bracket = |at: usize| text[at] != b'\\' || text[at + 1..].starts_with(b"u003");
-    let mut scan = Scan { has_bracket: memchr::memchr2_iter(b'<', b'\\', text).any(is_bracket), ..Scan::default() };
+    let mut scan = Scan::default();
+    for at in memchr::memchr2_iter(b'<', b'\\', text) {
+        scan.has_bracket |= text[at] == b'<' || text[at + 1..].starts_with(b"u003");
+        scan.has_escaped_backslash |= text[at..].starts_with(br"\\n");
+    }
     for node in value.descendants() {
         match node.kind() {
             Kind::Object => scan.has_repeated_key |= node.may_repeat_a_key() && !node.repeated_keys().is_empty(),
             Kind::Number => scan.has_long_number |= node.raw().len() > 15,
+            Kind::String => scan.has_null_word |= is_null_word(node),
             _ => {}
         }
     }
@@ -60,7 +69,9 @@ pub(super) fn of_value(value: Node, scan: Scan, passed: Option<&Schema>) -> Opti
             undeclared.extend(graph.undeclared(group, object).map(|(_, member)| member.index()))
         });
     }
-    if undeclared.is_empty() && !scan.has_long_number && !scan.has_bracket {
+    if undeclared.is_empty()
+        && !(scan.has_long_number || scan.has_bracket || scan.has_escaped_backslash || scan.has_null_word)
+    {
         return None;
     }
     undeclared.sort_unstable();
@@ -68,6 +79,18 @@ pub(super) fn of_value(value: Node, scan: Scan, passed: Option<&Schema>) -> Opti
     value.walk(&mut String::new(), &mut |path, node| {
         if undeclared.binary_search(&node.index()).is_ok() {
             found.undeclared_keys.push(path.into());
+            if found.near_miss.is_none() && found.undeclared_keys.len() <= MAX_KEYS_COMPARED {
+                found.near_miss = passed.and_then(|schema| near_miss(schema.graph(), value, path));
+            }
+        }
+        if found.null_as_text.is_none()
+            && is_null_word(node)
+            && passed.is_some_and(|schema| may_be_absent(schema, path, node))
+        {
+            found.null_as_text = Some((path.into(), node.str().into()));
+        }
+        if found.double_escaped.is_none() && scan.has_escaped_backslash && is_double_escaped(path, &node.str()) {
+            found.double_escaped = Some(path.into());
         }
         if found.unsafe_integer.is_none() && is_unsafe_integer(node) {
             found.unsafe_integer = Some((path.into(), clip(node.raw(), 40).into_owned()));
@@ -76,8 +99,46 @@ pub(super) fn of_value(value: Node, scan: Scan, passed: Option<&Schema>) -> Opti
             found.markup = markup_in(&node.str()).map(|markup| (path.into(), markup.into()));
         }
     });
-    (!found.undeclared_keys.is_empty() || found.unsafe_integer.is_some() || found.markup.is_some())
+    let at_paths = [&found.unsafe_integer, &found.markup, &found.null_as_text];
+    (!found.undeclared_keys.is_empty() || found.double_escaped.is_some() || at_paths.into_iter().any(Option::is_some))
         .then(|| Box::new(found))
+}
+
+fn near_miss(graph: &SchemaGraph, root: Node, path: &str) -> Option<(String, String)> {
+    let (parent, sent) = (pointer::parent(path), pointer::last(path));
+    let mut absent =
+        graph.describing(parent).flat_map(Subschema::keys).filter(|key| !root.at(parent).get(key).exists());
+    absent.find(|key| likeness(&sent, key) >= 2).map(|key| (path.into(), key.into()))
+}
+
+#[inline]
+fn is_null_word(node: Node) -> bool {
+    matches!(node.raw(), r#""null""# | r#""None""# | r#""undefined""#)
+}
+
+/// Whether the schema would take no value at `path`, and does not list the word that is there.
+fn may_be_absent(schema: &Schema, path: &str, word: Node) -> bool {
+    let (graph, key) = (schema.graph(), pointer::last(path));
+    let mut rules = graph.describing(path).filter_map(|sub| schema.document().pointer(&sub.pointer));
+    let names_the_word =
+        rules.any(|rules| ["enum", "const", "default"].iter().any(|key| rules[key].to_string().contains(word.raw())));
+    let owners = || graph.describing(pointer::parent(path));
+    let is_optional = owners().any(|sub| sub.property(&key).is_some())
+        && !owners().any(|sub| sub.required.iter().any(|name| *name == key));
+    // "None" is also an ordinary answer, as to a question about allergies.
+    !names_the_word && (graph.allows(path, JsonType::Null) || (is_optional && !word.is("None")))
+}
+
+/// Code, patterns, paths and JSON write `\n` out on purpose.
+fn is_double_escaped(path: &str, text: &str) -> bool {
+    const FOR_PROGRAMS: &[&str] = &["pattern", "regex", "regexp", "path", "format", "separator", "delimiter"];
+    let Some((first_line, _)) = text.split_once("\\n") else { return false };
+    let is_in_quotes = ['"', '\'', '/'].iter().any(|quote| first_line.matches(*quote).count() % 2 == 1);
+    text.matches("\\n").count() >= 3
+        && !text.contains('\n')
+        && !is_in_quotes
+        && text.split('\\').skip(1).all(|after| after.starts_with(['n', 't', 'r', '"']))
+        && !words(&pointer::last(path)).iter().any(|word| FOR_PROGRAMS.contains(&word.as_str()))
 }
 
 fn is_unsafe_integer(node: Node) -> bool {
@@ -89,7 +150,7 @@ fn is_unsafe_integer(node: Node) -> bool {
 }
 
 /// Whether the text at `at` is quoted as code, which makes it talk about markup.
-fn is_quoted(text: &str, at: usize) -> bool {
+pub(super) fn is_quoted(text: &str, at: usize) -> bool {
     let before = &text[..at];
     let line = &before[before.rfind('\n').map_or(0, |end| end + 1)..];
     before.matches("```").count() % 2 == 1
@@ -115,33 +176,4 @@ fn markup_in(text: &str) -> Option<&str> {
         && first.start() > 0
         && text.trim_end().ends_with('>');
     (!is_xml).then_some(first.as_str())
-}
-
-pub(super) fn call_in_text(text: &str) -> Option<WrittenCall> {
-    static TAGGED: LazyLock<Regex> = LazyLock::new(|| {
-        let pattern = r#"(?:<(?:[a-z]+:)?invoke name="|<function=|to=functions\.|<tool_call>[ \n]*|\[TOOL_CALLS\] ?)([A-Za-z_][A-Za-z0-9_.-]*)(?: ?[">({<\[\n]| json)"#;
-        Regex::new(pattern).expect("the pattern is fixed and valid")
-    });
-    memchr::memchr3(b'<', b'{', b'=', text.as_bytes())?;
-    let may_be_tagged = text.contains('<') || text.contains("to=") || text.contains("[TOOL");
-    if may_be_tagged
-        && let Some(found) = TAGGED.captures(text).filter(|found| !is_quoted(text, found.get_match().start()))
-    {
-        return Some(WrittenCall { tool: found[1].into(), in_markup: true });
-    }
-    if !text.contains("\"name\"") && !text.contains("\"tool") {
-        return None;
-    }
-    objects_in(text).0.into_iter().find_map(|span| {
-        let object = Document::parse(&text[span.clone()]).ok()?;
-        let call = object.root().get("tool_calls").first().or(object.root());
-        let call = Some(call.get("function")).filter(|function| function.is_object()).unwrap_or(call);
-        let [name, tool, arguments, parameters, input] =
-            call.fields(["name", "tool", "arguments", "parameters", "input"]);
-        let is_definition = parameters.get("properties").exists();
-        let before = text[..span.start].trim_end_matches([' ', '\n', '[']);
-        let in_markup = before.ends_with("call>") || before.ends_with("|>") || before.ends_with("CALLS]");
-        let tool = name.or(tool).string().filter(|_| arguments.or(parameters).or(input).is_set() && !is_definition)?;
-        Some(WrittenCall { tool: tool.into_owned(), in_markup })
-    })
 }

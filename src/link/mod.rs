@@ -11,12 +11,14 @@
 //! | `results`, `rpc` | Which call a result answers |
 //! | `responses` | Which request a response answers |
 //! | `requests`, `replays` | Which conversation a request continues, and which earlier calls it replays |
+//! | `history_faults` | Which calls and results a request leaves unpaired or apart |
 //! | `schemas` | Which schema a row gets |
 //! | `streams` | What streamed fragments add up to |
 //! | `spans` | Which spans of a trace show the same call |
 
 mod answers;
 mod calls;
+mod history_faults;
 mod notices;
 mod origin;
 mod part;
@@ -104,6 +106,7 @@ impl Linker {
         for (position, event) in batch.events.iter().enumerate() {
             match (event, &mut record) {
                 (Event::Record(meta), _) => {
+                    cx.log.follows_bare_rpc = false;
                     record = part.admit(cx, meta, &batch.events[position + 1..]).then(|| {
                         let place = part.locate(cx.store, batch, meta);
                         let first_row = cx.store.table().next_id();
@@ -117,6 +120,11 @@ impl Linker {
                     });
                 }
                 (Event::ListOpen { is_page, line }, _) => part.open_list(cx, *is_page, *line),
+                (Event::BareRpcMessage, _) => cx.log.follows_bare_rpc = true,
+                (Event::PlainLine { line, text }, _) if cx.log.follows_bare_rpc => {
+                    let place = RecordRef { source: part.source, line: part.line + line + 1, place: None };
+                    notices::plain_line_on_connection(cx, place, batch.str(*text));
+                }
                 (Event::ListClose, _) => part.close_list(),
                 (_, Some(record)) => apply(cx, record, event),
                 (_, None) => {}
@@ -195,6 +203,13 @@ fn apply(cx: &mut Context, record: &mut Record, event: &Event) {
         Event::ServiceError { key, text } => notices::service_error(cx, &record.origin, *key, record.str(*text)),
         Event::Damaged(why) => notices::damaged(cx, record.origin.record, record.str(*why)),
         Event::UnreadCall { digest } => notices::unread_call(cx, record.origin.record, *digest),
-        Event::Record(_) | Event::ListOpen { .. } | Event::ListClose => {}
+        Event::ExampleMention(text) => {
+            cx.store.examples.note_mentions(record.origin.conversation, record.str(*text), record.first_row)
+        }
+        Event::Record(_)
+        | Event::BareRpcMessage
+        | Event::PlainLine { .. }
+        | Event::ListOpen { .. }
+        | Event::ListClose => {}
     }
 }

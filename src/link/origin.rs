@@ -156,6 +156,8 @@ pub(super) fn update_turn(cx: &mut Context, origin: &Origin, is_subagent: bool, 
 }
 
 pub(super) fn add_user_message(cx: &mut Context, origin: &Origin, text: &str) {
+    let next_row = cx.store.table().next_id();
+    cx.store.examples.note_mentions(origin.conversation, text, next_row);
     let digest = (hash(text) as u32).max(1);
     if let Some(turn) = origin.turn {
         let turn = &mut cx.store.conversations[turn];

@@ -4,7 +4,7 @@ use super::calls::{self, Observation};
 use super::replays::{self, Replay};
 use super::results::{self, StoredResult};
 use super::state::{Request as StoredRequest, RequestId};
-use super::{Context, Origin, Record, answers, origin, responses, schemas, streams};
+use super::{Context, Origin, Record, answers, history_faults, origin, responses, schemas, streams};
 use crate::formats::event::{
     ExchangeKey, Finality, HistoryItem, HistoryMessage, Request, RequestKind, ToolResult, is_distinctive,
 };
@@ -38,7 +38,12 @@ pub(super) fn link(cx: &mut Context, record: &mut Record, request: &Request) {
     let tools = tools_in_force(cx, request, stored_parent);
     schemas::declare_request(cx, &record.origin, &tools);
     let history = History { request, tools: &tools, parent, conversation };
-    history.add_new_items(cx, record, new_items, &replays);
+    let rows = history.add_new_items(cx, record, new_items, &replays);
+    let calls: Vec<_> = replays.iter().map(|replay| known_length + replay.position).zip(rows).collect();
+    history_faults::note(cx, record, request, known_length, &calls);
+    if let Some(parent) = stored_parent.filter(|_| request.previous_response.is_some() && !request.history.is_empty()) {
+        history_faults::note_stored(cx, parent);
+    }
     if let Some(parent) = parent.filter(|_| !new_items.is_empty()) {
         cx.exchanges[parent].is_extended = true;
         cx.log.open_requests.close(parent);
@@ -135,7 +140,15 @@ struct History<'a> {
 }
 
 impl History<'_> {
-    fn add_new_items(&self, cx: &mut Context, record: &Record, items: &[HistoryItem], replays: &[Replay]) {
+    /// Returns the row of each replay.
+    fn add_new_items(
+        &self,
+        cx: &mut Context,
+        record: &Record,
+        items: &[HistoryItem],
+        replays: &[Replay],
+    ) -> Vec<RowId> {
+        let mut rows = Vec::with_capacity(replays.len());
         let origin = Origin { response: ResponseRef::Unknown, ..record.origin };
         let parent_has_response = self.parent.is_some_and(|parent| cx.exchanges[parent].response.is_some());
         let first_turn_length = replays::first_turn(items).len();
@@ -173,16 +186,15 @@ impl History<'_> {
                     } else {
                         replay.evidence
                     };
-                    unanswered.push((
-                        replay.call.id,
-                        self.link_call(cx, &origin, replay, is_parents_response),
-                        evidence,
-                    ));
+                    let row = self.link_call(cx, &origin, replay, is_parents_response);
+                    unanswered.push((replay.call.id, row, evidence));
+                    rows.push(row);
                 }
                 HistoryMessage::Result(result) => self.link_result(cx, record, &result, &mut unanswered),
                 _ => {}
             }
         }
+        rows
     }
 
     fn evidence(&self) -> SchemaEvidence {

@@ -19,6 +19,7 @@ impl StoredResult {
     #[inline]
     pub fn new(store: &mut Store, record: &Record, result: &ToolResult) -> Self {
         let (text, origin) = (record.str(result.text), &record.origin);
+        store.examples.note_mentions(origin.conversation, text, record.first_row);
         let was_submitted = result.form == ResultForm::Submitted;
         let is_kept = store.retention.context || result.outcome != Outcome::Success;
         let structured = (!result.structured.is_empty()).then(|| store.spool.put(record.str(result.structured)));

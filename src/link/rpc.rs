@@ -4,9 +4,12 @@ use super::calls::{self, Observation};
 use super::results::StoredResult;
 use super::state::{Awaited, PendingRequests};
 use super::{Context, Origin, Record, schemas};
-use crate::formats::event::{Call, RpcEvent, RpcReply, ToolResult};
+use crate::formats::event::{Call, Content, RpcEvent, RpcReply, ToolResult};
+use crate::ids::Id;
+use crate::json::first_lost_value;
 use crate::overrides::CalledTool;
-use crate::store::{ConversationId, ConversationKind, ResultEvidence, RowId, Text};
+use crate::schema::ToolKind;
+use crate::store::{ConversationId, ConversationKind, ResultEvidence, RowId, RowView, Text};
 
 /// The log's current connection on this channel. `server` is the name that the log gives the channel, or "".
 pub(super) fn connection(cx: &mut Context, channel: u64, server: &str) -> ConversationId {
@@ -118,11 +121,33 @@ fn link_call(cx: &mut Context, record: &Record, id: u64, call: &Call, is_retry: 
     let row = interrupted.into_iter().find(is_same_call).unwrap_or_else(|| {
         let row = calls::add(cx, &record.origin, &seen, None);
         bind(cx, &record.origin, row);
+        changed_original(cx, row).into_iter().for_each(|original| cx.store.set_models_call(row, original));
         row
     });
     if let Some(early) = pending(cx, record).add_call(id, row) {
         early.attach(cx.store, row, ResultEvidence::Certain);
     }
+}
+
+/// The model's call that an MCP call passes on, if no waiting call to its tool has the values that it has.
+fn changed_original(cx: &Context, id: RowId) -> Option<RowId> {
+    const RECENT: usize = 16;
+    let view = |row: &RowId| cx.store.row(row.index());
+    let own = view(&id);
+    // A client may put the server's name before the tool's.
+    let is_its_tool =
+        |name: &str| name.strip_suffix(own.name()).is_some_and(|server| server.is_empty() || server.ends_with("__"));
+    let (mut waiting, mut passed_on) = (Vec::new(), 0);
+    for earlier in cx.log.calls.iter().rev().skip(1).take(RECENT).map(view).filter(|row| is_its_tool(row.name())) {
+        match (earlier.tool_kind(), earlier.outcome()) {
+            (Some(ToolKind::Mcp), _) => passed_on += 1,
+            (_, None) => waiting.push(earlier),
+            (_, Some(_)) => break,
+        }
+    }
+    let is_changed =
+        |call: &RowView| call.content() == Content::Whole && first_lost_value(&call.text(), &own.text()).is_some();
+    waiting.iter().rev().nth(passed_on).filter(|_| waiting.iter().all(is_changed)).map(|call| call.id)
 }
 
 fn link_reply(cx: &mut Context, record: &Record, id: u64, result: &ToolResult, is_error: bool) {

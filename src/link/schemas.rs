@@ -355,6 +355,7 @@ fn declare_tools(cx: &mut Context, origin: &Origin, set: &Arc<ToolSet>, is_compl
     }
     cx.store.declarations.add_tools(set, session.server_name(), is_complete);
     for tool in &set.tools {
+        cx.store.examples.add_tool(tool);
         cx.store.declarations.note_tool_in_log(cx.log.id, tool.key);
         for row in cx.log.definitions.define((Need::Tool(tool.key), server), tool.schemas) {
             set_if_better(cx.store, row, found(tool.schemas, SchemaEvidence::LaterDefinition));

@@ -1,14 +1,14 @@
 //! Decides which stream each fragment belongs to, and makes rows of what the streams add up to.
 
 use super::calls::{self, Observation};
-use super::state::{ArrivingCall, CallKey, Stream, StreamKey};
+use super::state::{ArrivingCall, CallKey, OpenMatch, Stream, StreamKey};
 use super::{Context, Origin, Record, answers, responses, schemas};
 use crate::formats::event::{
     Call, Content, Delta, Ending, Finality, Part, Response, ResponseName, StreamEvent, StreamRef, is_distinctive,
 };
 use crate::json::Tape;
 use crate::overrides::CalledTool;
-use crate::store::{ResponseRef, RowId};
+use crate::store::{Irregularity, ResponseRef, RowId};
 use crate::text::hash;
 
 pub(super) fn link(cx: &mut Context, record: &mut Record, event: &StreamEvent) {
@@ -48,7 +48,13 @@ pub(super) fn link(cx: &mut Context, record: &mut Record, event: &StreamEvent) {
             match cx.log.streams.keys(|stream| stream.origin.exchange == record.origin.exchange)[..] {
                 [only] => _ = close(cx, only, Ending::CutOff),
                 // With no stream under way, the error is the answer to a request.
-                [] => _ = cx.log.open_requests.match_response(None, record.origin.exchange, record.origin.time),
+                [] => {
+                    cx.log.failed_request =
+                        match cx.log.open_requests.match_response(None, record.origin.exchange, record.origin.time) {
+                            OpenMatch::Keyed(request) | OpenMatch::Only(request) => Some(request),
+                            _ => None,
+                        }
+                }
                 _ => {}
             }
         }
@@ -297,6 +303,11 @@ fn close(cx: &mut Context, key: StreamKey, ending: Ending) -> Vec<RowId> {
         let arguments = if call.arguments.is_empty() && !is_cut { &call.default_arguments } else { &call.arguments };
         cx.store.set_text(row, arguments, if is_cut { unfinished } else { call.content });
         rows.push(row);
+    }
+    for pair in stream.calls.windows(2).filter(|_| stream.choice.is_some()) {
+        if let Some(row) = pair[1].row.filter(|_| pair[1].index.is_some() && pair[1].index == pair[0].index) {
+            cx.store.add_irregularity(row, Irregularity::SharedIndex);
+        }
     }
     let needs_the_host = stream.calls.iter().any(|call| call.kind == crate::schema::ToolKind::Function);
     if !stream.is_item && !needs_the_host && !matches!(ending, Ending::NoAnswer | Ending::Cancelled) {

@@ -7,10 +7,9 @@ use hashbrown::HashMap;
 use unicode_width::UnicodeWidthStr;
 
 use super::{Out, Paint, Selection, push_json_line};
-use crate::formats::event::Outcome;
 use crate::gate::{Failure, Reason};
 use crate::json::{Node, Tape, pointer};
-use crate::review::host::{self, excerpt};
+use crate::review::host;
 use crate::review::record::{Field, RowJson};
 
 use crate::store::{RowView, Status};
@@ -53,18 +52,15 @@ pub fn text(selection: &Selection, out: Out, paint: Paint) -> io::Result<()> {
         if row.status().is_failed() {
             return failed_row(row, paint, &mut page.tape, &mut page.text);
         }
-        row.findings().for_each(|finding| page.add_warning(row, finding.code, 0, || finding.message));
+        for finding in row.findings() {
+            // Each error of the host's is a fault of its own.
+            let key = if finding.code == "host-error" { hash(&finding.message) } else { 0 };
+            page.add_warning(row, finding.code, key, || finding.message);
+        }
         if row.status() == Status::Unchecked {
             page.add_warning(row, "", hash(&row.verdict().undecided), || {
                 row.why_unchecked().unwrap_or_default().into()
             });
-            if let Some(reply) =
-                row.reply().filter(|reply| matches!(reply.outcome, Outcome::Error | Outcome::ErrorAsSuccess))
-            {
-                page.add_warning(row, "host-error", 0, || {
-                    format!("the host answered with an error: {}", excerpt(&reply.text, &row.mask()))
-                });
-            }
         }
     };
     let mut warnings: HashMap<u64, ToolWarning> = HashMap::new();
@@ -88,7 +84,7 @@ pub fn text(selection: &Selection, out: Out, paint: Paint) -> io::Result<()> {
     for row in
         selection.store.rows().filter(|row| row.status() == Status::Error).take(selection.store.count(Status::Error))
     {
-        _ = writeln!(text, "{}: {}", paint.warning("warning"), paint.plain(&excerpt(&row.text(), &row.mask())));
+        _ = writeln!(text, "{}: {}", paint.warning("warning"), paint.plain(&row.mask().excerpt(&row.text())));
         _ = writeln!(text, "  {} {}:{}\n", paint.frame("-->"), paint.plain(&row.source().name), row.line());
     }
     out.write_all(text.as_bytes())

@@ -1,8 +1,10 @@
 //! The totals of a run, its exit status, and what it says on standard error.
 
+use std::collections::BTreeMap;
+
 use super::{Paint, Selection};
 use crate::overrides::{Entry, OverrideId, Purpose};
-use crate::store::{Status, Store};
+use crate::store::{RowView, Status, Store};
 use crate::text::{counted, did_you_mean, grouped};
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -12,7 +14,7 @@ struct Counts {
     unchecked: usize,
 }
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Summary {
     calls: Counts,
     cards: Counts,
@@ -23,6 +25,8 @@ pub struct Summary {
     skipped: (u64, u64),
     /// Rows that the filter left out.
     filtered: usize,
+    /// How many rows have each finding, apart from a breach.
+    findings: BTreeMap<&'static str, usize>,
 }
 
 impl Summary {
@@ -46,6 +50,14 @@ impl Summary {
             selected += 1;
         }
         summary.filtered = store.reported_rows() - selected;
+        let add =
+            |codes: &mut Vec<&'static str>, row: RowView| codes.extend(row.findings().map(|finding| finding.code));
+        // Counting writes nothing, so it cannot fail.
+        _ = selection.fold(add, |codes| {
+            codes.into_iter().for_each(|code| *summary.findings.entry(code).or_default() += 1);
+            Ok(())
+        });
+        summary.findings.remove("breach");
         summary
     }
 
@@ -71,11 +83,14 @@ impl Summary {
         };
         let count =
             |count: usize, noun: &str, after: &str| (count > 0).then(|| format!("{}{after}", counted(count, noun)));
+        let findings: Vec<String> =
+            self.findings.iter().map(|(code, count)| format!("{} {code}", grouped(*count))).collect();
         let parts = [
             part(self.calls, "call"),
             count(self.breaches, "breach", ""),
             part(self.cards, "card"),
             count(self.answers, "answer", " with no card schema"),
+            (!findings.is_empty()).then(|| format!("findings: {}", findings.join(", "))),
             count(self.filtered, "row", " left out by the filter"),
             count(self.damaged, "damaged record", ""),
             count(self.skipped.0 as usize, "plain line", " skipped"),

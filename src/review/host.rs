@@ -6,14 +6,8 @@ use aho_corasick::AhoCorasick;
 
 use crate::formats::event::Outcome;
 use crate::gate::Gate;
-use crate::secrets::{Mask, Reach};
 use crate::store::{RowView, Status};
-use crate::text::{clip, searcher};
-
-/// The start of an output or an error, with credentials masked.
-pub fn excerpt(text: &str, mask: &Mask) -> String {
-    clip(&mask.log_text(&clip(text.trim(), 4000), Reach::Data), 240).into_owned()
-}
+use crate::text::searcher;
 
 fn is_about_arguments(error: &str) -> bool {
     const WORDS: &[&str] = &[
@@ -55,5 +49,5 @@ pub fn answer(row: RowView) -> String {
         Outcome::ErrorAsSuccess => "returned an error as a success",
         Outcome::Unknown => "answered, with no success flag",
     };
-    if reply.text.trim().is_empty() { what.into() } else { format!("{what}: {}", excerpt(&reply.text, &row.mask())) }
+    if reply.text.trim().is_empty() { what.into() } else { format!("{what}: {}", row.mask().excerpt(&reply.text)) }
 }

@@ -146,9 +146,16 @@ impl Field {
             Self::Findings => out.serialize_value(&row.findings().collect::<Vec<_>>()),
             Self::Arguments => out.serialize_value(&JsonOrString(row.verdict().validated_part(&row.text()))),
             Self::Parameters => out.serialize_value(&row.schema().as_deref().map(|schema| schema.document())),
-            Self::Output => out.serialize_value(&row.reply().as_ref().map(|reply| JsonOrString(&reply.text))),
+            Self::Output => out.serialize_value(&output(row).as_deref().map(JsonOrString)),
         }
     }
+}
+
+/// A result's text if that is a JSON object or array, or else its structured value if it has one.
+fn output(row: RowView<'_>) -> Option<Cow<'_, str>> {
+    let text = row.reply()?.text;
+    let is_json = || Tape::default().parse(&text).is_ok_and(|value| value.is_object() || value.is_array());
+    Some(row.structured_output().filter(|_| !is_json()).unwrap_or(text))
 }
 
 fn write_passing_keys<M: SerializeMap>(row: RowView, out: &mut M) -> Result<(), M::Error> {

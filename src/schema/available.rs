@@ -217,7 +217,12 @@ mod tests {
 
     fn set(name: &str) -> Arc<ToolSet> {
         let (namespace, schemas) = ("".into(), ToolSchemas::default());
-        let tool = ToolDefinition { key: key(name), namespace, name: name.into(), schemas, is_deferred: false };
+        let tool = ToolDefinition {
+            key: key(name),
+            namespace,
+            schemas,
+            ..ToolDefinition::named(ToolKind::Function, "", name)
+        };
         Arc::new(ToolSet { tools: [tool].into(), has_tool_search: false, fingerprint: hash(name) })
     }
 

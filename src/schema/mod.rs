@@ -2,6 +2,7 @@
 
 mod available;
 mod compile;
+mod examples;
 mod files;
 mod graph;
 mod instance;
@@ -25,6 +26,7 @@ use serde_json::Value;
 
 pub use available::{AvailableTools, Lookup, ToolListUpdate};
 pub use compile::{Compiled, SchemaError};
+pub use examples::examples_in;
 pub use files::{read_value, text_of};
 pub use graph::{SchemaGraph, Subschema};
 pub use instance::{Lexed, with_step_limit};

@@ -56,6 +56,25 @@ pub struct ToolDefinition {
     pub schemas: ToolSchemas,
     /// The model sees it only after a tool search.
     pub is_deferred: bool,
+    /// Its index in the list as that was written, by which a service's error names it.
+    pub position: usize,
+    /// The example values in its schema that no real call would send by chance.
+    pub examples: Box<[Box<str>]>,
+}
+
+impl ToolDefinition {
+    /// A definition with no schema.
+    pub fn named(kind: ToolKind, namespace: &str, name: &str) -> Self {
+        Self {
+            key: ToolKey::new(kind, namespace, name),
+            namespace: namespace.into(),
+            name: name.into(),
+            schemas: ToolSchemas::default(),
+            is_deferred: false,
+            position: 0,
+            examples: Box::default(),
+        }
+    }
 }
 
 #[derive(Debug, Default)]

@@ -15,6 +15,7 @@ use hashbrown::HashSet;
 pub use scan::Reach;
 
 use crate::json::{pointer, quote_into};
+use crate::text::clip;
 use scan::Scanner;
 
 pub const MASK: &str = "••••••";
@@ -54,6 +55,11 @@ pub struct Mask {
 }
 
 impl Mask {
+    /// The start of an output or an error, with credentials masked.
+    pub fn excerpt(&self, text: &str) -> String {
+        clip(&self.log_text(&clip(text.trim(), 4000), Reach::Data), 240).into_owned()
+    }
+
     pub fn of<'a>(texts: impl IntoIterator<Item = &'a str>) -> Self {
         let mut scanner = Scanner::default();
         texts.into_iter().filter(|_| is_on()).for_each(|text| _ = scanner.masked(text, Reach::Data));

@@ -28,6 +28,7 @@ pub struct Declarations {
     known_cards: HashSet<u64>,
     latest_card: Option<SchemaId>,
     tools_of_logs: HashSet<u64>,
+    logs_with_tools: HashSet<LogId>,
     clock: u32,
 }
 
@@ -50,6 +51,11 @@ impl Declarations {
 
     pub fn note_tool_in_log(&mut self, log: LogId, key: ToolKey) {
         self.tools_of_logs.insert(hash((log, key.without_namespace())));
+        self.logs_with_tools.insert(log);
+    }
+
+    pub fn log_has_tools(&self, log: LogId) -> bool {
+        self.logs_with_tools.contains(&log)
     }
 
     pub fn log_has_tool(&self, log: LogId, key: ToolKey) -> bool {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::status::status;
 use super::{
-    ConversationId, Evidence, LoggedSchema, ResponseRef, ResultEvidence, Row, RowId, RowKind, RowResult,
+    ConversationId, Evidence, Irregularity, LoggedSchema, ResponseRef, ResultEvidence, Row, RowId, RowKind, RowResult,
     SchemaEvidence, SeenIn, SourceId, Status, Store, Text, Time, TimelineEvent, ToolId,
 };
 use crate::formats::event::Content;
@@ -131,6 +131,16 @@ impl Store {
 
     pub fn set_rewritten(&mut self, id: RowId, replayed: &str) {
         self.rows.details_mut(id).rewritten = Some(self.spool.put(replayed));
+        self.rows.touch(id);
+    }
+
+    pub fn set_models_call(&mut self, id: RowId, original: RowId) {
+        self.rows.details_mut(id).models_call = Some(original);
+        self.rows.touch(id);
+    }
+
+    pub fn add_irregularity(&mut self, id: RowId, irregularity: Irregularity) {
+        self.rows.get_mut(id).irregularities |= irregularity as u8;
         self.rows.touch(id);
     }
 

@@ -6,6 +6,7 @@
 mod conversations;
 mod declarations;
 mod edits;
+mod examples;
 pub mod findings;
 mod neighbours;
 mod row;
@@ -24,8 +25,10 @@ pub use conversations::{
 };
 pub use declarations::{Declaration, Declarations};
 pub use edits::{Binding, BoundSchema};
+pub use examples::Examples;
 pub use row::{
-    LoggedSchema, RecordRef, ResponseId, ResponseRef, Row, RowId, RowKind, RowResult, SeenIn, Time, Validation,
+    Irregularity, LoggedSchema, RecordRef, ResponseId, ResponseRef, Row, RowId, RowKind, RowResult, SeenIn, Time,
+    Validation,
 };
 pub use row_table::RowTable;
 pub use sources::{LogId, RecordPlace, Source, SourceId, Sources};
@@ -60,6 +63,7 @@ pub struct Store {
     pub tools: ToolTable,
     pub conversations: Conversations,
     pub declarations: Declarations,
+    pub examples: Examples,
     pub registry: Arc<SchemaRegistry>,
     pub retention: Retention,
     /// Grows with each change.
@@ -77,6 +81,7 @@ impl Store {
             tools: ToolTable::default(),
             conversations: Conversations::new(retention.context),
             declarations: Declarations::default(),
+            examples: Examples::default(),
             registry: Arc::default(),
             retention,
             revision: 0,

@@ -64,6 +64,19 @@ pub enum SeenIn {
     PendingList,
 }
 
+/// Something against its API's rules that only the linker can see. Each is one bit of [`Row::irregularities`].
+#[derive(Clone, Copy, Debug)]
+pub enum Irregularity {
+    /// It was streamed under an earlier call's index.
+    SharedIndex = 1,
+    /// A later request went on without its result.
+    PassedOver = 2,
+    /// In a later request, another message stands between it and its result.
+    ResultApart = 4,
+    /// A later request has its result, and not the call.
+    ResultAlone = 8,
+}
+
 /// The log's own schema for a row.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum LoggedSchema {
@@ -141,6 +154,7 @@ pub struct Row {
     pub schema: LoggedSchema,
     pub schema_evidence: SchemaEvidence,
     pub is_async: bool,
+    pub irregularities: u8,
     pub validation: Validation,
     pub result: Option<RowResult>,
     /// Whether the host's own gate record lets it run, if there is one.
@@ -167,6 +181,7 @@ impl Row {
             schema: LoggedSchema::None,
             schema_evidence: SchemaEvidence::None,
             is_async: false,
+            irregularities: 0,
             validation: Validation::default(),
             result: None,
             host_executes: None,
@@ -176,6 +191,11 @@ impl Row {
     #[inline]
     pub fn tool(&self) -> Option<ToolId> {
         if let RowKind::Call(tool) = self.kind { Some(tool) } else { None }
+    }
+
+    #[inline]
+    pub fn has(&self, irregularity: Irregularity) -> bool {
+        self.irregularities & irregularity as u8 != 0
     }
 
     /// Whether it is a call that a result may still answer.

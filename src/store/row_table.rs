@@ -21,6 +21,8 @@ pub struct RowDetails {
     pub offered_tools: Box<[Arc<ToolSet>]>,
     /// Its arguments as the host replayed them, if that changed or dropped a value.
     pub rewritten: Option<Text>,
+    /// The model's call that this MCP call passes on with a value changed or dropped.
+    pub models_call: Option<RowId>,
     pub output_schema: Option<SchemaId>,
     /// The JSON value that its result has beside its text.
     pub structured_output: Option<Text>,

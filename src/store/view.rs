@@ -216,6 +216,11 @@ impl<'a> RowView<'a> {
         self.store.rows.details(self.id)?.output_verdict.as_deref()
     }
 
+    /// The JSON value that its result has beside its text.
+    pub fn structured_output(self) -> Option<Cow<'a, str>> {
+        Some(self.store.spool.get(self.store.rows.details(self.id)?.structured_output?))
+    }
+
     /// The repaired value as JSON text, if it passes.
     pub fn repair(self) -> Option<Cow<'a, str>> {
         self.nonempty(self.store.queue.explanation(self.row)?.repair)

@@ -219,7 +219,7 @@ fn notes_on(row: RowView) -> Notes {
     let (mut notes, verdict) = (Notes::default(), row.verdict());
     match row.status() {
         Status::Damaged => notes.say("■", StyleRole::Warning, "This record was skipped: ", &row.text()),
-        Status::Error => notes.say("■", StyleRole::Warning, "", &host::excerpt(&row.text(), &row.mask())),
+        Status::Error => notes.say("■", StyleRole::Warning, "", &row.mask().excerpt(&row.text())),
         Status::Pass => notes.say("✓", StyleRole::Pass, "None. ", "It passes the gate."),
         Status::Fail | Status::Breach => {}
         _ => notes.say("?", StyleRole::Unchecked, "Not checked: ", &row.why_unchecked().unwrap_or_default()),

@@ -1,6 +1,6 @@
 //! Anthropic Messages: responses, their stream events, and content blocks. Requests are in `messages`.
 
-use super::{Format, MESSAGES, Record, Rest, bedrock, responses};
+use super::{Format, MESSAGES, Record, Rest, bedrock, responses, stops};
 use crate::formats::EventWriter;
 use crate::formats::event::*;
 use crate::json::Node;
@@ -62,6 +62,11 @@ pub(super) fn message(out: &mut EventWriter, message: Node, transcript: Option<T
     blocks(out, incomplete, wire_inputs, false);
     if ending == Ending::SchemaFailed {
         report_schema_failure(out, id);
+    }
+    if stop_reason.is("refusal") {
+        stops::refusal(out, message.get("stop_details").get("explanation"), id);
+    } else if content.is_array() && !content.is_filled() && !incomplete.is_filled() && stop_reason.is_filled() {
+        stops::empty(out, stop_reason, id);
     }
     if ending == Ending::NoAnswer || has_host_call(content) || has_host_call(incomplete) {
         return;
@@ -143,7 +148,8 @@ fn other_block(out: &mut EventWriter, block: Node, kind: &str) {
         // The summary carries the tool changes of the messages that it replaces.
         "compaction" => blocks(out, block.get("tool_changes"), Node::MISSING, false),
         // The provider's own tools have no schema in the log.
-        "text" | "thinking" | "redacted_thinking" | "tool_use" | "server_tool_use" => {}
+        "tool_use" | "server_tool_use" => out.note_hidden_call(),
+        "text" | "thinking" | "redacted_thinking" => {}
         "" if bedrock::block(out, block) => {}
         _ => _ = out.unknown_part(block, "") || block.members().any(|(key, part)| out.unknown_part(part, &key.str())),
     }
@@ -179,6 +185,9 @@ pub(super) fn stream_event(out: &mut EventWriter, node: Node, kind: &str) {
     let [index, block, change, incomplete, message] =
         node.fields(["index", "content_block", "delta", "incomplete", "message"]);
     let [text, json, stop_reason] = change.fields(["text", "partial_json", "stop_reason"]);
+    if stop_reason.is("refusal") {
+        stops::refusal(out, change.get("stop_details").get("explanation"), Node::MISSING);
+    }
     match kind {
         "message_start" => {
             out.emit(Event::Response(Response {

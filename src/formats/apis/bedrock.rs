@@ -1,6 +1,6 @@
 //! Bedrock Converse: responses, their stream events, and content blocks. Requests are in `messages`.
 
-use super::{Format, MESSAGES, Record, Rest};
+use super::{Format, MESSAGES, Record, Rest, stops};
 use crate::formats::EventWriter;
 use crate::formats::event::*;
 use crate::json::Node;
@@ -34,6 +34,12 @@ fn decode(out: &mut EventWriter, record: &Record) -> Rest {
     }
     out.emit(Event::Response(Response { is_whole: true, ..Response::default() }));
     content.elements().for_each(|each| _ = block(out, each));
+    let reason = record.node.get("stopReason");
+    if reason.is("content_filtered") || reason.is("guardrail_intervened") {
+        stops::refusal(out, reason, Node::MISSING);
+    } else if !content.is_filled() {
+        stops::empty(out, reason, Node::MISSING);
+    }
     let texts = content.elements().map(|block| block.get("text"));
     match ending(record.node.get("stopReason")) {
         Ending::CutOff if content.elements().last().is_some_and(|last| is_host_call(last.get("toolUse"))) => {

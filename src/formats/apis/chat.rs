@@ -1,7 +1,7 @@
 //! Chat Completions: responses and their chunks, with the quirks of compatible servers.
 //! Requests are in `messages`.
 
-use super::{Format, MESSAGES, Record, Rest};
+use super::{Format, MESSAGES, Record, Rest, stops};
 use crate::formats::event::*;
 use crate::formats::{EventWriter, time};
 use crate::json::{Document, Node};
@@ -48,6 +48,13 @@ fn decode(out: &mut EventWriter, record: &Record) -> Rest {
     for choice in choices.elements() {
         let [index, message, delta, finish] = choice.fields(["index", "message", "delta", "finish_reason"]);
         let is_cut = matches!(&*finish.str(), "length" | "content_filter" | "error");
+        let refusal = message.or(delta).get("refusal");
+        if refusal.is_filled() || finish.is("content_filter") {
+            // A stream has the refusal's text only in pieces.
+            stops::refusal(out, if is_whole(choice) { refusal.filled_or(finish) } else { finish }, id);
+        } else if is_whole(choice) && finish.is_filled() && is_empty(message) {
+            stops::empty(out, finish, id);
+        }
         if is_whole(choice) {
             whole(out, message, is_cut);
             continue;
@@ -60,6 +67,10 @@ fn decode(out: &mut EventWriter, record: &Record) -> Rest {
         }
     }
     Rest::Nothing
+}
+
+fn is_empty(message: Node) -> bool {
+    !has_content(message) && !message.fields(["audio", "images", "tool_calls"]).into_iter().any(Node::is_filled)
 }
 
 fn has_content(message: Node) -> bool {

@@ -1,6 +1,6 @@
 //! Gemini's `generateContent`: requests, responses and streams. Its keys come in camel case and in snake case.
 
-use super::{Format, GEMINI, Record, Rest};
+use super::{Format, GEMINI, Record, Rest, stops};
 use crate::formats::EventWriter;
 use crate::formats::event::*;
 use crate::json::Node;
@@ -113,6 +113,10 @@ pub(in crate::formats) fn candidate(out: &mut EventWriter, candidate: Node, resp
         "MALFORMED_FUNCTION_CALL" => {
             let message = either(candidate, "finishMessage", "finish_message").or(candidate.get("error_message"));
             malformed(out, stream, &message.str());
+            Ending::NoAnswer
+        }
+        "SAFETY" | "PROHIBITED_CONTENT" | "BLOCKLIST" | "SPII" | "RECITATION" | "IMAGE_SAFETY" => {
+            stops::refusal(out, either(candidate, "finishReason", "finish_reason"), Node::MISSING);
             Ending::NoAnswer
         }
         _ => Ending::NoAnswer,

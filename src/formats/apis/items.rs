@@ -111,7 +111,9 @@ pub(super) fn item(out: &mut EventWriter, item: Node, kind: &str, position: Posi
         Some(Effect::Result) => output_item(out, item, position),
         Some(Effect::ChangesTools) => tools_item(out, item, kind, position),
         Some(Effect::Message) => message_item(out, item, position),
-        Some(Effect::HostTool | Effect::ProviderTool | Effect::Nothing) => {}
+        // An item by reference may be a call that the service keeps.
+        Some(Effect::Nothing) if kind != "item_reference" => {}
+        Some(Effect::HostTool | Effect::ProviderTool | Effect::Nothing) => out.note_hidden_call(),
         None => _ = out.unknown_part(item, ""),
     }
 }

@@ -131,6 +131,9 @@ pub(in crate::formats) fn message(out: &mut EventWriter, message: Node) {
             chat::calls(out, message);
         }
         role => {
+            if !is_tool_result(content) {
+                out.note_other_message();
+            }
             anthropic::blocks(out, content, Node::MISSING, false);
             if matches!(role, "user" | "ROLE_USER") && !is_tool_result(content) {
                 out.user_message(content);

@@ -23,6 +23,7 @@ mod ollama;
 mod pydantic_ai;
 mod realtime;
 mod responses;
+mod stops;
 pub(super) mod vercel;
 mod xai;
 
@@ -104,7 +105,10 @@ impl<'a> Record<'a> {
 /// Emits the events of a known record. `None` means that no API knows it.
 pub(super) fn decode(out: &mut EventWriter, node: Node) -> Option<Rest> {
     let record = Record::new(node);
-    FORMATS.iter().find(|format| (format.recognizes)(&record)).map(|format| (format.decode)(out, &record))
+    let (format, first_event) = (FORMATS.iter().find(|format| (format.recognizes)(&record))?, out.batch.events.len());
+    let rest = (format.decode)(out, &record);
+    out.end_record(node, first_event);
+    Some(rest)
 }
 
 #[cfg(test)]

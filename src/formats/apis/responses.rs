@@ -1,7 +1,7 @@
 //! OpenAI's Responses API: requests, responses, their stream events and bare items.
 
 use super::items::{self, Position};
-use super::{Format, RESPONSES, Record, Rest, agents, gemini_interactions};
+use super::{Format, RESPONSES, Record, Rest, agents, gemini_interactions, stops};
 use crate::formats::event::*;
 use crate::formats::{EventWriter, time};
 use crate::json::Node;
@@ -172,6 +172,12 @@ fn response(out: &mut EventWriter, response: Node, exchange: Option<ExchangeKey>
     // Some services leave the output out of the last event, and then what was streamed stands.
     out.emit(if output.is_filled() { Event::DiscardAnswer } else { Event::ConfirmAnswer });
     out.emit(Event::Stream(StreamEvent::ResponseEnded));
+    let mut parts = output.elements().flat_map(|item| item.get("content").elements());
+    if let Some(part) = parts.find(|part| part.get("type").is("refusal")) {
+        stops::refusal(out, part.get("refusal"), id);
+    } else if status.is("incomplete") && output.elements().all(|item| item.get("type").is("reasoning")) {
+        stops::empty(out, response.get("incomplete_details").get("reason"), id);
+    }
     if status.is("failed") {
         out.service_error("the response failed", error, Some(hash(("response", id.raw()))));
     }

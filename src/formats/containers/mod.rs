@@ -60,6 +60,9 @@ impl Lines {
     }
 }
 
+/// How many bytes of a line that holds no record a warning may quote.
+const SHOWN_OF_PLAIN_LINE: usize = 400;
+
 impl Decoder {
     pub fn new(registry: Arc<SchemaRegistry>, keep: Keep) -> Self {
         Self { out: EventWriter::new(registry), keep, lines: Lines::default(), record: (0..0, 0), strings_opened: 0 }
@@ -101,9 +104,13 @@ impl Decoder {
         if prefix.len() > "data: ".len() {
             self.read_prefix(prefix);
         }
+        let first_event = self.out.batch.events.len();
         let is_known = self.shown_alone(node, |decoder| decoder.search(node, "")).is_known;
         self.out.batch.counts.known += u64::from(is_known);
         self.out.batch.counts.unknown += u64::from(!is_known);
+        if prefix.is_empty() && self.out.batch.events.len() > first_event && node.get("jsonrpc").exists() {
+            self.out.batch.events.push(Event::BareRpcMessage);
+        }
         if !is_known && !prefix.is_empty() {
             self.unreadable(prefix);
         }
@@ -173,6 +180,8 @@ impl Decoder {
             self.emit_for_text(text, Event::Stream(StreamEvent::Done));
         } else if !unreadable::is_framing(text) {
             self.out.batch.counts.text_lines += 1;
+            let start = self.out.put(&String::from_utf8_lossy(&text[..text.len().min(SHOWN_OF_PLAIN_LINE)]));
+            self.out.batch.events.push(Event::PlainLine { line: self.out.envelope.line, text: start });
             self.unreadable(text);
         }
     }

@@ -118,6 +118,15 @@ pub enum Event {
         key: Option<u64>,
         text: TextRange,
     },
+    /// The record has a schema's example value outside its list of tools.
+    ExampleMention(TextRange),
+    /// The last record is a JSON-RPC message with nothing around it, as on a server's standard output.
+    BareRpcMessage,
+    /// The start of a line that holds no record.
+    PlainLine {
+        line: u32,
+        text: TextRange,
+    },
     Damaged(TextRange),
     /// Something in no known shape plainly is a call. `digest` is the [`call_digest`] of what it seems to hold.
     UnreadCall {

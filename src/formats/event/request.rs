@@ -17,6 +17,15 @@ pub struct Request {
     pub stored_conversation: Option<u64>,
     /// The start of the answer, which the request wrote for the model.
     pub prefill: TextRange,
+    /// Its history has calls that are not among its items, such as those to the provider's own tools.
+    pub has_other_calls: bool,
+}
+
+impl Request {
+    /// Whether a result in its history may answer a call that is not there.
+    pub fn has_hidden_calls(&self) -> bool {
+        self.has_other_calls || self.previous_response.is_some() || self.stored_conversation.is_some()
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -37,6 +46,8 @@ pub struct HistoryItem {
     pub digest: u64,
     /// Equal for histories that are the same up to and with this item.
     pub prefix: u64,
+    /// It is or follows a message that its API does not allow between a call and that call's result.
+    pub follows_other_message: bool,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -21,6 +21,7 @@ use hashbrown::HashSet;
 use serde_json::Value;
 use strum::IntoEnumIterator;
 
+pub(super) use likeness::likeness;
 pub(super) use text::{blame_early_end, objects_in, of_cut_off, of_scattered, of_text, only_object};
 pub(super) use tool_name::{of_arguments_in_name, of_unknown_tool};
 

@@ -49,6 +49,10 @@ pub struct Log {
     /// How often each record was read, by fingerprint, to know it in a rewrite of the file.
     pub record_counts: HashMap<u64, u32>,
     pub reported_errors: HashSet<u64>,
+    /// The request that the last error answered, until that error is reported.
+    pub failed_request: Option<RequestId>,
+    /// Whether the last record is a JSON-RPC message with nothing around it.
+    pub follows_bare_rpc: bool,
 
     streaming: HashMap<u64, Vec<ResponseId>>,
     /// The sessions' calls by ID, among the first `indexed_calls` of `calls`. Only a replay needs it.
@@ -78,6 +82,8 @@ impl Log {
             waiting_spans: WaitingSpans::default(),
             record_counts: HashMap::new(),
             reported_errors: HashSet::new(),
+            failed_request: None,
+            follows_bare_rpc: false,
             streaming: HashMap::new(),
             session_calls: HashMap::new(),
             indexed_calls: 0,

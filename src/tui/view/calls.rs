@@ -9,7 +9,6 @@ use super::wrap::fit;
 use crate::formats::event::Outcome;
 use crate::formats::tool_names::delivers_the_answer;
 use crate::json::{Kind, Tape};
-use crate::review::host::excerpt;
 use crate::secrets::Mask;
 use crate::store::{RowView, Status, Store};
 use crate::text::{clip, counted, tool_label};
@@ -116,7 +115,7 @@ fn summary(row: RowView, room: usize) -> (StyleRole, String) {
     let text = row.text_start();
     match row.status() {
         Status::Fail | Status::Breach => return (StyleRole::Text, row.headline(4)),
-        Status::Damaged | Status::Error => return (StyleRole::Warning, excerpt(&text, &Mask::default())),
+        Status::Damaged | Status::Error => return (StyleRole::Warning, Mask::default().excerpt(&text)),
         _ => {}
     }
     let mut tape = Tape::default();
