@@ -3,9 +3,12 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum, ValueHint};
 
 use crate::review::drift::By;
+use crate::schema::lint;
+use crate::schema::providers::Provider;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -99,7 +102,7 @@ pub enum Command {
         #[arg(long, value_enum, default_value_t)]
         format: ExtractFormat,
     },
-    /// Say where the schemas in logs or schema files are too loose
+    /// Say where schemas are broken, too loose, or refused by a provider
     #[command(after_help = "Example:\n  driftgate lint schemas/ agent.jsonl")]
     Lint {
         /// Schema files, logs, or folders of either
@@ -107,6 +110,8 @@ pub enum Command {
         paths: Vec<PathBuf>,
         #[command(flatten)]
         schemas: SchemaOptions,
+        #[command(flatten)]
+        rules: LintOptions,
         #[arg(long, value_enum, default_value_t)]
         format: PlainFormat,
     },
@@ -120,6 +125,30 @@ pub enum Command {
     Completions { shell: clap_complete::Shell },
     /// Print the man page
     Man,
+}
+
+#[derive(Debug, Args)]
+pub struct LintOptions {
+    /// Hold every schema to this provider's rules too. Repeatable
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    #[arg(value_parser = PossibleValuesParser::new(Provider::CHOICES).try_map(|name| name.parse::<Provider>()))]
+    pub provider: Vec<Provider>,
+    /// Apply only these rules. Repeatable
+    #[arg(long, value_name = "RULE", value_delimiter = ',', value_parser = PossibleValuesParser::new(lint::NAMES))]
+    pub select: Vec<String>,
+    /// Leave these rules out. Repeatable
+    #[arg(long, value_name = "RULE", value_delimiter = ',', value_parser = PossibleValuesParser::new(lint::NAMES), hide_possible_values = true)]
+    pub ignore: Vec<String>,
+    /// The lowest level of finding that gives exit status 1
+    #[arg(long, value_enum, value_name = "LEVEL", default_value_t)]
+    pub fail_on: FailOn,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
+pub enum FailOn {
+    Error,
+    #[default]
+    Advice,
 }
 
 #[derive(Debug, Args)]

@@ -6,14 +6,15 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::args::{PlainFormat, SchemaOptions};
+use super::args::{FailOn, LintOptions, PlainFormat, SchemaOptions};
 use super::commands::{check_all_read, load, print, warn};
 use super::paint;
 use crate::engine::{self};
 use crate::overrides::{SchemaArgument, SchemaOverrides, has_schema_extension};
 use crate::report;
 use crate::report::Values;
-use crate::review::catalogue::{Catalogue, Declared};
+use crate::review::catalogue::Declared;
+use crate::schema::lint::Level;
 use crate::source::paths::{files_in, logs_in, reason};
 use crate::store::Status;
 
@@ -23,6 +24,8 @@ const MAX_SCHEMA_BYTES: u64 = 16 << 20;
 enum FileContent {
     Schemas,
     Log,
+    /// Whole records of no known kind, such as a cassette of other requests.
+    OtherRecords(anyhow::Error),
     /// It is named like a schema file and is neither.
     Neither(anyhow::Error),
 }
@@ -34,18 +37,20 @@ fn classify(path: &Path) -> FileContent {
         return FileContent::Log;
     }
     let as_log = engine::load(&[path.into()], Arc::default(), false, &Arc::default()).ok();
-    let (is_known, has_rows) = as_log.map_or((false, false), |store| {
+    let (is_known, has_rows, is_all_records) = as_log.map_or((false, false, false), |store| {
         let store = store.read();
-        (engine::check_known(&store).is_ok(), store.reported_rows() > 0)
+        let is_all_records = store.sources.iter().all(|source| source.counts.text_lines == 0 && source.damaged == 0);
+        (engine::check_known(&store).is_ok(), store.reported_rows() > 0, is_all_records)
     });
     match (!has_rows).then(|| SchemaOverrides::load_leniently(vec![SchemaArgument::schema(path)], true)) {
         Some(Ok(_)) if crate::schema::read_value(path).is_ok() => FileContent::Schemas,
+        Some(Err(error)) if !is_known && is_all_records => FileContent::OtherRecords(error),
         Some(Err(error)) if !is_known => FileContent::Neither(error),
         _ => FileContent::Log,
     }
 }
 
-pub fn run(paths: &[PathBuf], options: &SchemaOptions, format: PlainFormat) -> Result<u8> {
+pub fn run(paths: &[PathBuf], options: &SchemaOptions, rules: &LintOptions, format: PlainFormat) -> Result<u8> {
     let (mut specs, mut logs, mut unreadable) = (options.specs(), Vec::new(), Vec::new());
     for path in paths {
         let in_folder = path.is_dir();
@@ -60,7 +65,8 @@ pub fn run(paths: &[PathBuf], options: &SchemaOptions, format: PlainFormat) -> R
                 FileContent::Log => logs.push((file, in_folder)),
                 // A folder may hold data too, but a file that does not parse may be a schema with a slip in it.
                 FileContent::Neither(_) if in_folder && crate::schema::read_value(&file).is_ok() => {}
-                FileContent::Neither(error) => return Err(error),
+                FileContent::OtherRecords(_) if in_folder => {}
+                FileContent::OtherRecords(error) | FileContent::Neither(error) => return Err(error),
             }
         }
     }
@@ -79,7 +85,9 @@ pub fn run(paths: &[PathBuf], options: &SchemaOptions, format: PlainFormat) -> R
     }
     warn(report::warnings(&store, false));
 
-    let mut catalogue = Catalogue::new(Declared::in_store(&store));
+    let mut catalogue = Declared::in_store(&store).catalogue(&rules.provider);
+    let is_in = |names: &[String], rule: &str| names.iter().any(|name| name == rule);
+    catalogue.select(|rule| (rules.select.is_empty() || is_in(&rules.select, rule)) && !is_in(&rules.ignore, rule));
     store.rows().for_each(|row| catalogue.add(row));
     let has_calls = store.reported_rows() > 0;
     print(Values::Masked, |out| match format {
@@ -91,7 +99,8 @@ pub fn run(paths: &[PathBuf], options: &SchemaOptions, format: PlainFormat) -> R
     if let Some((path, error)) = unreadable.first() {
         anyhow::bail!("cannot read {}: {}, so the report is incomplete", path.display(), reason(error));
     }
-    Ok(match catalogue.entries.iter().any(|entry| !entry.findings.is_empty()) {
+    let mut findings = catalogue.entries.iter().flat_map(|entry| &entry.findings);
+    Ok(match findings.any(|(finding, _)| finding.level == Level::Error || rules.fail_on == FailOn::Advice) {
         true => 1,
         false if catalogue.entries.is_empty() || store.count(Status::Damaged) > 0 => 3,
         false => 0,

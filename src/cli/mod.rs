@@ -46,7 +46,7 @@ fn run(cli: Cli) -> Result<u8> {
         Some(Command::Check { input, format }) => commands::check(&input, format),
         Some(Command::Drift { input, format, by }) => commands::drift(&input, format, by),
         Some(Command::Extract { paths, input, format }) => commands::extract(&input, &paths, format),
-        Some(Command::Lint { paths, schemas, format }) => lint::run(&paths, &schemas, format),
+        Some(Command::Lint { paths, schemas, rules, format }) => lint::run(&paths, &schemas, &rules, format),
         Some(Command::Gate { schemas }) => gate::run(&schemas),
         #[cfg(feature = "record")]
         Some(Command::Record(options)) => record::run(options),

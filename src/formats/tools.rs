@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use crate::json::{Document, Node};
+use crate::schema::providers::Provider;
 use crate::schema::{SchemaRegistry, ToolDefinition, ToolKind, ToolSchemas, ToolSet, examples_in};
 
 /// A tool's definition as it was written, or a reference to a tool, which has no schema.
@@ -17,6 +18,8 @@ pub struct WrittenTool<'a> {
     pub output_schema: Option<Node<'a>>,
     pub is_deferred: bool,
     pub is_async: bool,
+    /// The provider in whose shape it is.
+    pub provider: Option<Provider>,
     /// Its index in the outermost list.
     pub position: usize,
 }
@@ -45,6 +48,7 @@ pub(super) fn tool_set(written: Vec<WrittenTool>, registry: &SchemaRegistry) -> 
             is_async: tool.is_async,
         },
         is_deferred: tool.is_deferred,
+        provider: tool.provider,
         position: tool.position,
         examples: tool.input_schema.map(examples_in).unwrap_or_default().into(),
         ..ToolDefinition::named(tool.kind, &tool.namespace, &tool.name)
@@ -72,7 +76,11 @@ fn add<'a>(definition: Node<'a>, kind: ToolKind, namespace: &str, out: &mut Vec<
     if declarations.filled_or(snake_declarations).is_array() {
         let first = out.len();
         add(declarations.filled_or(snake_declarations), kind, namespace, out);
-        return out[first..].iter_mut().for_each(|tool| _ = tool.input_schema.get_or_insert(NO_PARAMETERS.root()));
+        for tool in &mut out[first..] {
+            tool.provider = tool.provider.or(tool.has_own_schema.then_some(Provider::Gemini));
+            tool.input_schema.get_or_insert(NO_PARAMETERS.root());
+        }
+        return;
     }
     let nested = nested.or(spec);
     if nested.is_object() {
@@ -95,9 +103,40 @@ fn add<'a>(definition: Node<'a>, kind: ToolKind, namespace: &str, out: &mut Vec<
         has_own_schema: own_schema.is_some(),
         output_schema: Some(body.get("output_schema").or(body.get("outputSchema"))).filter(|schema| schema.is_filled()),
         is_deferred: deferred.boolean() == Some(true),
+        provider: own_schema.and_then(|_| provider_of(definition, body, kind)),
         position: 0,
         is_async: is_async.or(dumped_async).boolean() == Some(true),
     });
+}
+
+/// `body` is the part of the definition that has its name.
+fn provider_of(definition: Node, body: Node, kind: ToolKind) -> Option<Provider> {
+    let [strict, snake, camel, json_schema, snake_json_schema] =
+        body.fields(["strict", "input_schema", "inputSchema", "parametersJsonSchema", "parameters_json_schema"]);
+    let by_mode = |plain, strict_mode| Some(if strict.boolean() == Some(true) { strict_mode } else { plain });
+    match definition.get("type").is("function") {
+        _ if camel.get("json").is_set() => by_mode(Provider::Bedrock, Provider::BedrockStrict),
+        _ if kind == ToolKind::Mcp => camel.is_set().then_some(Provider::Mcp),
+        _ if snake.is_set() => by_mode(Provider::Anthropic, Provider::AnthropicStrict),
+        _ if json_schema.is_set() || snake_json_schema.is_set() => Some(Provider::GeminiJsonSchema),
+        true if !strict.is_set() && !definition.get("function").is_set() => Some(Provider::OpenaiResponses),
+        true => by_mode(Provider::Openai, Provider::OpenaiStrict),
+        false => None,
+    }
+}
+
+/// The provider whose strict rules an output format is under.
+pub fn card_provider(format: Node) -> Option<Provider> {
+    let [strict, name, schema] = format.get("json_schema").or(format).fields(["strict", "name", "schema"]);
+    let is_anthropics = format.get("type").is("json_schema")
+        && schema.is_set()
+        && !name.exists()
+        && !format.get("json_schema").exists();
+    if strict.boolean() == Some(true) {
+        Some(Provider::OpenaiStrict)
+    } else {
+        is_anthropics.then_some(Provider::AnthropicStrict)
+    }
 }
 
 /// The set of tools that some references select.

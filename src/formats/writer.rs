@@ -365,6 +365,9 @@ impl EventWriter {
         }
         let find = || tools::card_schema(format).map(|schema| self.registry.add(schema));
         let schema = *self.cards.entry(format.raw_hash()).or_insert_with(find);
+        if let Some(request) = self.request.as_mut().filter(|_| schema.is_some()) {
+            request.card_provider = tools::card_provider(format);
+        }
         self.emit(Event::Tools(update(schema)));
     }
 }

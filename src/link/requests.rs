@@ -37,6 +37,10 @@ pub(super) fn link(cx: &mut Context, record: &mut Record, request: &Request) {
 
     let tools = tools_in_force(cx, request, stored_parent);
     schemas::declare_request(cx, &record.origin, &tools);
+    if request.kind == RequestKind::Request {
+        let model = record.origin.model.map_or("", |model| cx.store.conversations.model_name(model));
+        cx.store.sendings.note_request(&tools, request.card_provider, model);
+    }
     let history = History { request, tools: &tools, parent, conversation };
     let rows = history.add_new_items(cx, record, new_items, &replays);
     let calls: Vec<_> = replays.iter().map(|replay| known_length + replay.position).zip(rows).collect();
@@ -45,6 +49,9 @@ pub(super) fn link(cx: &mut Context, record: &mut Record, request: &Request) {
         history_faults::note_stored(cx, parent);
     }
     if let Some(parent) = parent.filter(|_| !new_items.is_empty()) {
+        if cx.exchanges[parent].response.is_none() && !replays::first_turn(new_items).is_empty() {
+            cx.store.sendings.note_accepted(&cx.exchanges[parent].tools);
+        }
         cx.exchanges[parent].is_extended = true;
         cx.log.open_requests.close(parent);
     }

@@ -1,15 +1,18 @@
 //! Links the calls and replies on a JSON-RPC connection.
 
+use hashbrown::HashSet;
+
 use super::calls::{self, Observation};
 use super::results::StoredResult;
 use super::state::{Awaited, PendingRequests};
 use super::{Context, Origin, Record, schemas};
 use crate::formats::event::{Call, Content, RpcEvent, RpcReply, ToolResult};
 use crate::ids::Id;
-use crate::json::first_lost_value;
+use crate::json::{Node, first_lost_value};
 use crate::overrides::CalledTool;
 use crate::schema::ToolKind;
 use crate::store::{ConversationId, ConversationKind, ResultEvidence, RowId, RowView, Text};
+use crate::text::hash;
 
 /// The log's current connection on this channel. `server` is the name that the log gives the channel, or "".
 pub(super) fn connection(cx: &mut Context, channel: u64, server: &str) -> ConversationId {
@@ -147,7 +150,27 @@ fn changed_original(cx: &Context, id: RowId) -> Option<RowId> {
     }
     let is_changed =
         |call: &RowView| call.content() == Content::Whole && first_lost_value(&call.text(), &own.text()).is_some();
-    waiting.iter().rev().nth(passed_on).filter(|_| waiting.iter().all(is_changed)).map(|call| call.id)
+    waiting
+        .iter()
+        .rev()
+        .nth(passed_on)
+        .filter(|call| waiting.iter().all(is_changed) && shares_a_value(**call, own))
+        .map(|call| call.id)
+}
+
+/// Calls with nothing in common may be different people's. A value counts whatever its type, and inside a string too.
+fn shares_a_value(original: RowView, copy: RowView) -> bool {
+    let (Some(original), Some(copy)) = (original.value(), copy.value()) else { return false };
+    let scalars = |root: Node| {
+        let mut texts = HashSet::new();
+        root.walk(&mut String::new(), &mut |_, node| {
+            let text = node.string().unwrap_or(node.raw().into());
+            let parts = text.split([',', '[', ']', '{', '}', ':', '"']).map(str::trim).filter(|part| !part.is_empty());
+            texts.extend(parts.filter(|_| !node.is_object() && !node.is_array()).map(hash));
+        });
+        texts
+    };
+    !copy.root().is_filled() || !scalars(original.root()).is_disjoint(&scalars(copy.root()))
 }
 
 fn link_reply(cx: &mut Context, record: &Record, id: u64, result: &ToolResult, is_error: bool) {

@@ -317,6 +317,9 @@ pub(super) fn update(cx: &mut Context, origin: &Origin, update: &ToolListUpdate)
     };
     tools.apply(update);
     let list = tools.list().cloned();
+    if matches!(update, ToolListUpdate::Echo(_)) {
+        cx.store.sendings.note_accepted(tools);
+    }
     let is_in_session = origin.session != cx.log.unassigned;
     if let Some(set) = update.definitions() {
         let is_complete = matches!(update, ToolListUpdate::Replace(_) | ToolListUpdate::Echo(_))
@@ -353,7 +356,7 @@ fn declare_tools(cx: &mut Context, origin: &Origin, set: &Arc<ToolSet>, is_compl
     if !cx.log.definitions.replace_last_list(hash((set.fingerprint, server, is_complete))) {
         return;
     }
-    cx.store.declarations.add_tools(set, session.server_name(), is_complete);
+    cx.store.declarations.add_tools(set, session.server_name(), is_complete, origin.record);
     for tool in &set.tools {
         cx.store.examples.add_tool(tool);
         cx.store.declarations.note_tool_in_log(cx.log.id, tool.key);
@@ -364,7 +367,7 @@ fn declare_tools(cx: &mut Context, origin: &Origin, set: &Arc<ToolSet>, is_compl
 }
 
 fn declare_card(cx: &mut Context, origin: &Origin, card: Option<SchemaId>, beside: Option<&Arc<ToolSet>>) {
-    card.into_iter().for_each(|card| cx.store.declarations.add_card(card, beside));
+    card.into_iter().for_each(|card| cx.store.declarations.add_card(card, beside, origin.record));
     let (key, schemas) = (
         definition_key(cx, origin.session, origin.api, Need::Card),
         ToolSchemas { input: card, ..ToolSchemas::default() },

@@ -98,7 +98,16 @@ fn in_folder(argument: &SchemaArgument) -> Result<Vec<Entry>> {
 
 fn entry(argument: &SchemaArgument, purpose: Purpose, label: &str, name: &str, schema: Arc<Schema>) -> Entry {
     let file = argument.path.clone();
-    Entry { purpose, label: label.into(), name: name.into(), schema, file, lacks_tool_search: false, alias: None }
+    Entry {
+        purpose,
+        label: label.into(),
+        name: name.into(),
+        schema,
+        output: None,
+        file,
+        lacks_tool_search: false,
+        alias: None,
+    }
 }
 
 /// A log's latest definition of each tool, and its latest card. They can refer to nothing outside themselves.
@@ -166,7 +175,11 @@ fn of_declared(argument: &SchemaArgument, Declared { tools: list, kind, card, is
     let tools = written.filter_map(|tool| {
         let name = if names_the_tool { label } else { &tool.name };
         let lacks_tool_search = tool.is_deferred && is_complete && !tools::has_tool_search(list);
-        Some(Entry { lacks_tool_search, ..entry(argument, purpose, &tool.namespace, name, load(tool.input_schema?)) })
+        Some(Entry {
+            lacks_tool_search,
+            output: tool.output_schema.map(load),
+            ..entry(argument, purpose, &tool.namespace, name, load(tool.input_schema?))
+        })
     });
     tools.chain(card.map(|card| entry(argument, Purpose::Card, "", "card", load(card)))).collect()
 }

@@ -79,6 +79,8 @@ pub struct Entry {
     pub label: String,
     pub name: String,
     pub schema: Arc<Schema>,
+    /// The schema of its results.
+    pub output: Option<Arc<Schema>>,
     /// The schema file or the log that it came from.
     pub file: PathBuf,
     /// It is deferred in a request that offers no tool search.

@@ -185,6 +185,15 @@ impl SchemaGraph {
         self.subs.iter().any(|sub| sub.target.is_some())
     }
 
+    /// The first subschema whose `$ref` leads back to itself.
+    pub fn first_recursive_ref(&self) -> Option<&Subschema> {
+        let next = |sub: usize| self.subs[sub].in_place().chain(self.subs[sub].inner.iter().copied());
+        let leads_back = |(index, sub): &(usize, &Subschema)| {
+            sub.target.is_some_and(|target| Self::closure(target, next).contains(index))
+        };
+        self.subs.iter().enumerate().find(leads_back).map(|(_, sub)| sub)
+    }
+
     /// Whether it has an `if` or a `not`, so that a value can fail by fitting a subschema.
     pub fn has_tests(&self) -> bool {
         self.subs.iter().any(|sub| sub.is_test)

@@ -1,10 +1,10 @@
-//! Where a schema is too loose to be a gate.
+//! Where a schema is broken, or too loose to be a gate.
 
 use std::sync::LazyLock;
 
 use serde_json::Value;
 
-use super::rules::keywords;
+use super::rules::{keywords, misspelt_keyword};
 use super::{Schema, SchemaGraph, Subschema};
 use crate::json::{Node, pointer};
 use crate::text::{counted, did_you_mean, words};
@@ -18,9 +18,18 @@ pub enum Usage {
     AnyValue,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
+pub enum Level {
+    /// The schema is refused, or cannot do what its author meant.
+    Error,
+    Advice,
+}
+
 #[derive(Clone, Debug)]
 pub struct LintFinding {
     pub rule: &'static str,
+    pub level: Level,
     /// Where it is in the schema.
     pub path: String,
     pub message: String,
@@ -31,9 +40,9 @@ pub struct LintFinding {
 }
 
 impl LintFinding {
-    /// A finding that concerns every call.
+    /// An error that concerns every call.
     pub fn overall(rule: &'static str, path: &str, message: String, fix: &str) -> Self {
-        Self { rule, path: path.into(), message, fix: fix.into(), sub: 0, usage: Usage::AnyValue }
+        Self { rule, level: Level::Error, path: path.into(), message, fix: fix.into(), sub: 0, usage: Usage::AnyValue }
     }
 
     /// What `count` calls did that this finding is about, as in "5 calls left this field out".
@@ -74,7 +83,7 @@ type Rule = fn(&LintContext) -> Vec<LintFinding>;
 const RULES: &[Rule] =
     &[open_object, optional_field, loose_string, required_undeclared, unknown_keyword, unknown_format, dangling_ref];
 
-/// The names of all rules. The last two need a tool's neighbours, so `review` applies them.
+/// The names of all rules. The last four need a tool's neighbours, so `review` applies them.
 pub const NAMES: &[&str] = &[
     "open-object",
     "optional-field",
@@ -86,7 +95,12 @@ pub const NAMES: &[&str] = &[
     "dangling-ref",
     "deferred-without-search",
     "card-only",
+    "provider-refuses",
+    "provider-ignores",
 ];
+
+/// The rules that ask for a tighter schema.
+pub const LOOSENESS: &[&str] = &["open-object", "optional-field", "loose-string"];
 
 pub fn findings(schema: &Schema) -> Vec<LintFinding> {
     let graph = schema.graph();
@@ -114,7 +128,7 @@ pub fn findings(schema: &Schema) -> Vec<LintFinding> {
 
 impl LintContext<'_> {
     fn finding(&self, rule: &'static str, path: String, usage: Usage, message: String, fix: String) -> LintFinding {
-        LintFinding { rule, path, message, fix, sub: self.index, usage }
+        LintFinding { rule, level: Level::Advice, path, message, fix, sub: self.index, usage }
     }
 
     fn keyword(&self, keyword: &str) -> String {
@@ -131,8 +145,10 @@ impl LintContext<'_> {
     }
 }
 
-fn has_type(schema: &Value, name: &str) -> bool {
-    schema["type"] == name || schema["type"].as_array().is_some_and(|types| types.iter().any(|each| each == name))
+pub(super) fn has_type(schema: &Value, name: &str) -> bool {
+    // Gemini writes its types in capitals.
+    let is_it = |each: &Value| each.as_str().is_some_and(|each| each.eq_ignore_ascii_case(name));
+    is_it(&schema["type"]) || schema["type"].as_array().is_some_and(|types| types.iter().any(is_it))
 }
 
 fn open_object(context: &LintContext) -> Vec<LintFinding> {
@@ -216,6 +232,9 @@ fn loose_string(context: &LintContext) -> Vec<LintFinding> {
             "amount" | "price" | "total" | "cost" | "balance" | "fee" | "cents" => {
                 ("an amount as a bare string", "make it an integer of cents, or add a \"pattern\"")
             }
+            _ if is_date(&words, &parts) => {
+                ("a date with no format or pattern", "add \"format\": \"date\" or \"date-time\"")
+            }
             _ => return None,
         };
         let is_bound =
@@ -228,6 +247,15 @@ fn loose_string(context: &LintContext) -> Vec<LintFinding> {
     context.properties().filter_map(finding).collect()
 }
 
+/// Whether a property's name or its description says that it is a date.
+fn is_date(name: &[String], parts: &[&Value]) -> bool {
+    let mut descriptions = parts.iter().filter_map(|part| part["description"].as_str()).map(str::to_lowercase);
+    matches!(name.last().map(String::as_str), Some("date" | "datetime" | "timestamp"))
+        || descriptions.any(|text| {
+            ["yyyy-mm", "iso 8601", "iso-8601", "iso8601", "rfc 3339", "rfc3339"].iter().any(|form| text.contains(form))
+        })
+}
+
 fn required_undeclared(context: &LintContext) -> Vec<LintFinding> {
     let subs = || context.applicable_schemas.iter().copied().chain(context.group(context.index));
     let declared = || subs().flat_map(Subschema::keys);
@@ -235,13 +263,15 @@ fn required_undeclared(context: &LintContext) -> Vec<LintFinding> {
         let message = format!("`{name}` is required, and \"properties\" does not describe it");
         let fix =
             format!("describe it in \"properties\", or drop it from \"required\".{}", did_you_mean(name, declared()));
-        context.finding(
+        let finding = context.finding(
             "required-undeclared",
             format!("{}/{place}", context.keyword("required")),
             Usage::Sends(name.clone()),
             message,
             fix.trim_end_matches('.').into(),
-        )
+        );
+        // A closed object then refuses the key that it requires.
+        LintFinding { level: if context.sub.closed { Level::Error } else { Level::Advice }, ..finding }
     };
     let is_undeclared = |name: &str| {
         !context.sub.is_test && !subs().any(|sub| sub.rules_other_keys) && !declared().any(|known| known == name)
@@ -261,7 +291,9 @@ fn unknown_keyword(context: &LintContext) -> Vec<LintFinding> {
             "nullable" => "`nullable` is OpenAPI's keyword: driftgate allows null, and most validators do not".into(),
             _ => format!("`{keyword}` is not a JSON Schema keyword, so it checks nothing"),
         };
-        context.finding("unknown-keyword", context.keyword(keyword), Usage::AnyValue, message, fix)
+        let is_typo = misspelt_keyword(&Value::from_iter([(keyword.as_str(), Value::Null)])).is_some();
+        let finding = context.finding("unknown-keyword", context.keyword(keyword), Usage::AnyValue, message, fix);
+        LintFinding { level: if is_typo { Level::Error } else { Level::Advice }, ..finding }
     };
     context.value.as_object().into_iter().flat_map(|keywords| keywords.keys()).filter(is_unknown).map(finding).collect()
 }

@@ -9,6 +9,7 @@ mod instance;
 pub mod lint;
 mod normalize;
 mod pattern;
+pub mod providers;
 mod references;
 mod registry;
 mod rules;

@@ -1,6 +1,7 @@
 //! A list of tool definitions, as one record gives it.
 
 use super::SchemaId;
+use super::providers::Provider;
 use crate::text::hash;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -56,6 +57,8 @@ pub struct ToolDefinition {
     pub schemas: ToolSchemas,
     /// The model sees it only after a tool search.
     pub is_deferred: bool,
+    /// The provider in whose shape it was written.
+    pub provider: Option<Provider>,
     /// Its index in the list as that was written, by which a service's error names it.
     pub position: usize,
     /// The example values in its schema that no real call would send by chance.
@@ -71,6 +74,7 @@ impl ToolDefinition {
             name: name.into(),
             schemas: ToolSchemas::default(),
             is_deferred: false,
+            provider: None,
             position: 0,
             examples: Box::default(),
         }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use hashbrown::{HashMap, HashSet};
 
-use super::LogId;
+use super::{LogId, RecordRef};
 use crate::schema::{SchemaId, ToolKey, ToolSet};
 use crate::text::hash;
 
@@ -17,14 +17,23 @@ pub struct Declaration {
     pub is_complete: bool,
     /// Higher for one that was last seen later.
     pub last_seen: u32,
+    /// Where it was first seen.
+    pub record: RecordRef,
+}
+
+#[derive(Clone, Debug)]
+pub struct CardDeclaration {
+    pub schema: SchemaId,
+    /// The tools that were offered with it.
+    pub beside: Option<Arc<ToolSet>>,
+    pub record: RecordRef,
 }
 
 #[derive(Default)]
 pub struct Declarations {
     lists: Vec<Declaration>,
     list_by_key: HashMap<u64, u32>,
-    /// Each card's schema, with the tools beside it.
-    cards: Vec<(SchemaId, Option<Arc<ToolSet>>)>,
+    cards: Vec<CardDeclaration>,
     known_cards: HashSet<u64>,
     latest_card: Option<SchemaId>,
     tools_of_logs: HashSet<u64>,
@@ -33,19 +42,25 @@ pub struct Declarations {
 }
 
 impl Declarations {
-    pub fn add_tools(&mut self, tools: &Arc<ToolSet>, server: &str, is_complete: bool) {
+    pub fn add_tools(&mut self, tools: &Arc<ToolSet>, server: &str, is_complete: bool, record: RecordRef) {
         self.clock = self.clock.saturating_add(1);
         let index = *self.list_by_key.entry(hash((tools.fingerprint, server, is_complete))).or_insert_with(|| {
-            self.lists.push(Declaration { tools: tools.clone(), server: server.into(), is_complete, last_seen: 0 });
+            self.lists.push(Declaration {
+                tools: tools.clone(),
+                server: server.into(),
+                is_complete,
+                last_seen: 0,
+                record,
+            });
             self.lists.len() as u32 - 1
         });
         self.lists[index as usize].last_seen = self.clock;
     }
 
-    pub fn add_card(&mut self, schema: SchemaId, beside: Option<&Arc<ToolSet>>) {
+    pub fn add_card(&mut self, schema: SchemaId, beside: Option<&Arc<ToolSet>>, record: RecordRef) {
         self.latest_card = Some(schema);
         if self.known_cards.insert(hash((schema, beside.map(|tools| tools.fingerprint)))) {
-            self.cards.push((schema, beside.cloned()));
+            self.cards.push(CardDeclaration { schema, beside: beside.cloned(), record });
         }
     }
 
@@ -67,7 +82,7 @@ impl Declarations {
         &self.lists
     }
 
-    pub fn cards(&self) -> &[(SchemaId, Option<Arc<ToolSet>>)] {
+    pub fn cards(&self) -> &[CardDeclaration] {
         &self.cards
     }
 

@@ -11,6 +11,7 @@ pub mod findings;
 mod neighbours;
 mod row;
 mod row_table;
+mod sendings;
 mod sources;
 mod spool;
 mod status;
@@ -23,7 +24,7 @@ use std::sync::Arc;
 pub use conversations::{
     Conversation, ConversationId, ConversationKind, Conversations, ModelId, TimelineEntry, TimelineEvent, Turn, TurnId,
 };
-pub use declarations::{Declaration, Declarations};
+pub use declarations::{CardDeclaration, Declaration, Declarations};
 pub use edits::{Binding, BoundSchema};
 pub use examples::Examples;
 pub use row::{
@@ -31,6 +32,7 @@ pub use row::{
     Validation,
 };
 pub use row_table::RowTable;
+pub use sendings::Sendings;
 pub use sources::{LogId, RecordPlace, Source, SourceId, Sources};
 pub use spool::{Spool, Text};
 pub use status::{Evidence, ResultEvidence, SchemaEvidence, Status};
@@ -63,6 +65,7 @@ pub struct Store {
     pub tools: ToolTable,
     pub conversations: Conversations,
     pub declarations: Declarations,
+    pub sendings: Sendings,
     pub examples: Examples,
     pub registry: Arc<SchemaRegistry>,
     pub retention: Retention,
@@ -81,6 +84,7 @@ impl Store {
             tools: ToolTable::default(),
             conversations: Conversations::new(retention.context),
             declarations: Declarations::default(),
+            sendings: Sendings::default(),
             examples: Examples::default(),
             registry: Arc::default(),
             retention,

@@ -107,7 +107,7 @@ impl Runner<'_> {
             }
             Job::Catalogue => {
                 let declared = Declared::in_store(&self.store.read());
-                let mut catalogue = Catalogue::new(declared);
+                let mut catalogue = declared.catalogue(&[]);
                 self.scan(0..length, &mut catalogue, Catalogue::add, |_, _| None)?;
                 Product::Catalogue(catalogue)
             }

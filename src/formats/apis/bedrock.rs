@@ -72,6 +72,8 @@ pub(super) fn block(out: &mut EventWriter, block: Node) -> bool {
     if is_host_call(tool_use) {
         let call = call(out, tool_use);
         out.emit(Event::Call(call));
+    } else if tool_use.is_object() {
+        out.note_hidden_call();
     } else if result.is_object() {
         let [id, content, status] = result.fields(["toolUseId", "content", "status"]);
         let only = content.first().fields(["text", "json"]).into_iter().find(|part| part.is_set());

@@ -106,7 +106,10 @@ pub(super) fn item(out: &mut EventWriter, item: Node, kind: &str, position: Posi
     match if kind.is_empty() { Some(Effect::Message) } else { effect(kind) } {
         // A search that the provider runs has no schema of the host's, and no call ID until a host replays it.
         Some(Effect::Call)
-            if kind == "tool_search_call" && !(item.get("call_id").is_filled() && needs_the_host(item)) => {}
+            if kind == "tool_search_call" && !(item.get("call_id").is_filled() && needs_the_host(item)) =>
+        {
+            out.note_hidden_call()
+        }
         Some(Effect::Call) => call_item(out, item, kind, position),
         Some(Effect::Result) => output_item(out, item, position),
         Some(Effect::ChangesTools) => tools_item(out, item, kind, position),

@@ -2,11 +2,14 @@
 
 use super::{Call, TextRange, ToolResult};
 use crate::schema::AvailableTools;
+use crate::schema::providers::Provider;
 
 #[derive(Debug, Default)]
 pub struct Request {
     pub kind: RequestKind,
     pub tools: AvailableTools,
+    /// The provider whose strict rules its card is under.
+    pub card_provider: Option<Provider>,
     /// The conversation so far, without system messages.
     pub history: Vec<HistoryItem>,
     /// Equal for a request and its retry.

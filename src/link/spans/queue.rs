@@ -33,7 +33,7 @@ pub(in crate::link) fn add_span(cx: &mut Context, record: &Record, span: &Span) 
             cx.log.waiting_spans.push(place.start, Role::Replay, Waiting::Tools(origin, set.clone()));
         }
     }
-    span.tools.card().flatten().into_iter().for_each(|card| cx.store.declarations.add_card(card, None));
+    span.tools.card().flatten().into_iter().for_each(|card| cx.store.declarations.add_card(card, None, origin.record));
     Queueing { record, span, number: cx.traces.next_number() }.history(cx);
 
     let output = Queueing { record, span, number: cx.traces.next_number() };

@@ -89,7 +89,7 @@ fn another_version(row: RowView, own: &Schema) -> Option<Arc<Schema>> {
     let lists =
         declarations.lists().iter().filter(|list| list.server.is_empty() || Some(&*list.server) == row.server());
     let tools = lists.filter_map(|list| list.tools.find(row.tool()?.key)?.schemas.input);
-    let cards = declarations.cards().iter().map(|(card, _)| *card).filter(|_| row.is_card());
+    let cards = declarations.cards().iter().map(|card| card.schema).filter(|_| row.is_card());
     tools.chain(cards).find(|other| registry.rules(*other) != own.rules()).map(|other| registry.get(other))
 }
 

@@ -1,6 +1,7 @@
 //! What each action does.
 
 use crate::json::pointer;
+use crate::review::catalogue::Role;
 use crate::review::drift::By;
 use crate::review::filter::term;
 use crate::store::{Status, Store};
@@ -159,7 +160,9 @@ impl App {
 
     fn edit(&mut self, store: &Store) {
         let of_row = self.row(store).and_then(|row| Some((row.name().to_owned(), row.is_card(), row.schema()?)));
-        match of_row.or(self.entry().map(|entry| (entry.owner.name.clone(), entry.owner.is_card, entry.schema.clone())))
+        match of_row.or(self
+            .entry()
+            .map(|entry| (entry.owner.name.clone(), entry.owner.role == Role::Card, entry.schema.clone())))
         {
             Some((name, is_card, schema)) => self.effects.push(Effect::Edit(Edit { name, is_card, schema })),
             None => self.say(StyleRole::Warning, "There is no schema to edit. Give one with --schema or --card"),
