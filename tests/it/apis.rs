@@ -109,7 +109,7 @@ fn chat_streams_from_compatible_servers() {
             piece(json!({"index": 0, "id": "a"}), ship(), &whole),
             piece(json!({"index": 0, "id": "b"}), ship(), &wrong)
         ]),
-        both
+        ["PASS ship", "FAIL ship bad-value stream-index"]
     );
     assert_eq!(
         stream(&[piece(json!({"id": ""}), ship(), &whole), end.clone(), piece(json!({"id": ""}), ship(), &wrong)]),
@@ -196,8 +196,8 @@ fn a_servers_own_refusal_is_a_row() {
 fn an_empty_answer_fails_only_where_a_card_is_due() {
     let empty =
         json!({"id": "c", "choices": [{"message": {"role": "assistant", "content": ""}, "finish_reason": "stop"}]});
-    assert_eq!(rows(&[opening(), empty.clone()]), ["FAIL card empty missing-key"]);
-    assert_eq!(rows(&[empty]), [""; 0]);
+    assert_eq!(rows(&[opening(), empty.clone()]), ["error", "FAIL card empty missing-key"]);
+    assert_eq!(rows(&[empty]), ["error"]);
 }
 
 #[test]

@@ -39,6 +39,7 @@ fn check_row(name: &str, wanted: &Value, row: &Value) {
                 sorted(found) == sorted(list(wanted).iter().cloned())
             }
             "causes" => list(wanted).iter().all(|kind| has("causes", "kind", kind)),
+            "not_causes" => !list(wanted).iter().any(|kind| has("causes", "kind", kind)),
             "findings" => list(wanted).iter().all(|code| has("findings", "code", code)),
             "not_findings" => !list(wanted).iter().any(|code| has("findings", "code", code)),
             _ => row.get(field).is_some_and(|found| allows(wanted, found)),

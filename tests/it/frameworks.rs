@@ -22,7 +22,7 @@ fn every_sample_says_which_call_ran() {
     assert_eq!(std::fs::read_dir(root("samples/frameworks")).unwrap().count(), SAMPLES.len() + 1);
     for name in SAMPLES {
         let rows = checked(&read(&format!("samples/frameworks/{name}.jsonl")));
-        assert_eq!(rows, ["fail success breach", "pass error null", "unchecked null null"], "{name}");
+        assert_eq!(rows, ["fail success breach", "pass error host-error", "unchecked null null"], "{name}");
     }
 }
 

@@ -6,6 +6,7 @@ mod cassettes;
 mod commands;
 mod conversations;
 mod docs;
+mod findings;
 mod following;
 mod frameworks;
 mod gate;
@@ -13,12 +14,14 @@ mod independence;
 #[cfg(unix)]
 mod limits;
 mod linking;
+mod lint;
 mod properties;
 #[cfg(unix)]
 mod pty;
 #[cfg(all(unix, feature = "record"))]
 mod record;
 mod recordings;
+mod repairs;
 mod rotation;
 mod screen;
 mod secrets;

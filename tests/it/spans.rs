@@ -44,7 +44,7 @@ fn every_convention_and_exporter_tells_the_same_story() {
         std::fs::read_dir(root("samples/spans")).unwrap().map(|entry| entry.unwrap().path()).collect();
     assert_eq!(samples.len(), 4);
     for sample in samples {
-        let wanted = ["BREACH lookup_order success bad-value", "PASS lookup_order error", "UNCHECKED card"];
+        let wanted = ["BREACH lookup_order success bad-value", "PASS lookup_order error host-error", "UNCHECKED card"];
         assert_eq!(outline(&load(std::fs::read(&sample).unwrap()).read()), wanted, "{}", sample.display());
     }
 }

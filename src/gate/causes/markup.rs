@@ -13,12 +13,15 @@ use crate::gate::Failure;
 use crate::json::pointer;
 use crate::text::listed;
 
+/// How many of an object's values are searched for a key that is missing.
+const SIBLINGS_SEARCHED: usize = 64;
+
 /// The tag that opens a parameter. A bare `<name>` counts only after a closing tag.
 static OPENING: LazyLock<Regex> = LazyLock::new(|| {
     let forms = [
         r#"<(?:[a-z]+:)?parameter name=["']([\w.-]+)["'][^<>]*>"#,
         r"<parameter=([\w.-]+)>",
-        r"(?:<arg_key>|^)([\w.-]+)</arg_key>\s*<arg_value>",
+        r"(?:</arg_value>\s*)?(?:<arg_key>|^)([\w.-]+)</arg_key>\s*<arg_value>",
         r"</[\w:.-]+>\s*<([\w.-]+)>",
     ];
     Regex::new(&forms.join("|")).expect("the pattern is fixed and valid")
@@ -58,7 +61,8 @@ pub(super) fn typed(text: &str, is_string: bool) -> Value {
 pub(super) fn markup(context: &DiagnosisContext, failure: &Failure) -> Option<Diagnosis> {
     let (parent, own) = (pointer::parent(&failure.path), pointer::last(&failure.path));
     let object = context.at(parent)?.as_object().filter(|_| !failure.path.is_empty())?;
-    let candidates = object.iter().filter(|(key, _)| failure.is_missing_key() || **key == own);
+    let siblings = object.iter().take(if failure.is_missing_key() { SIBLINGS_SEARCHED } else { 0 });
+    let candidates = object.get_key_value(&*own).into_iter().chain(siblings);
     candidates.filter_map(|(key, value)| Some((key, value.as_str().filter(|text| text.contains('<'))?))).find_map(
         |(key, text)| {
             let declared = context.declared_at(parent);
