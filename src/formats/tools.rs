@@ -190,7 +190,9 @@ pub fn declared(file: Node) -> Option<Declared> {
         body.get("name").is_string()
             && (body.get("parameters").or(input_schema(body)).is_set() || node.get("type").is("function"))
     };
-    let tools = [file, tools, functions].into_iter().find(|list| list.is_array() || is_definition(*list));
+    let is_geminis = |node: Node| node.get("functionDeclarations").or(node.get("function_declarations")).is_array();
+    let tools =
+        [file, tools, functions].into_iter().find(|list| list.is_array() || is_definition(*list) || is_geminis(*list));
     let is_mcp = tools.is_some_and(|list| list.first().or(list).get("inputSchema").is_set());
     let is_snapshot = file.get("required_actions").or(file.get("session")).is_set();
     (tools.is_some() || card.is_some()).then(|| Declared {

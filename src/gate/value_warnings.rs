@@ -129,7 +129,7 @@ fn may_be_absent(schema: &Schema, path: &str, word: Node) -> bool {
     !names_the_word && (graph.allows(path, JsonType::Null) || (is_optional && !word.is("None")))
 }
 
-/// Code, patterns, paths and JSON write `\n` out on purpose.
+/// Code, LaTeX, patterns, paths and JSON write `\n` out on purpose.
 fn is_double_escaped(path: &str, text: &str) -> bool {
     const FOR_PROGRAMS: &[&str] = &["pattern", "regex", "regexp", "path", "format", "separator", "delimiter"];
     let Some((first_line, _)) = text.split_once("\\n") else { return false };
@@ -137,6 +137,7 @@ fn is_double_escaped(path: &str, text: &str) -> bool {
     text.matches("\\n").count() >= 3
         && !text.contains('\n')
         && !is_in_quotes
+        && !["$", "printf", "echo"].iter().any(|mark| first_line.contains(mark))
         && text.split('\\').skip(1).all(|after| after.starts_with(['n', 't', 'r', '"']))
         && !words(&pointer::last(path)).iter().any(|word| FOR_PROGRAMS.contains(&word.as_str()))
 }

@@ -65,10 +65,14 @@ fn in_object(object: Node, before: &str, after: &str) -> Option<WrittenCall> {
     let is_definition = call.get("parameters").get("properties").exists() || call.get("description").exists();
     let tool = name.or(tool).or(tool_name).or(function).string().filter(|_| !is_definition)?.into_owned();
     let is_alone = is_blank(before) && is_blank(after);
+    let is_proper_name =
+        tool.contains(' ') || (tool.starts_with(char::is_uppercase) && tool.chars().skip(1).all(char::is_lowercase));
     let other_keys = call.members().filter(|(key, _)| !key.is("type") && !key.is("id")).count();
     let form = match arguments {
         _ if is_after_markup(before) => WrittenForm::Markup,
-        Some(arguments) if is_alone && arguments.is_object() && other_keys == 2 => WrittenForm::WholeAnswer,
+        Some(arguments) if is_alone && arguments.is_object() && other_keys == 2 && !is_proper_name => {
+            WrittenForm::WholeAnswer
+        }
         None if !is_alone => return None,
         _ => WrittenForm::Mention,
     };

@@ -23,13 +23,19 @@ pub(super) fn note(cx: &mut Context, record: &Record, request: &Request, first_n
         last_other_message = if item.follows_other_message { place } else { last_other_message };
         waiting.extend(call_id(place).map(|_| place));
         let HistoryMessage::Result(result) = item.message else { continue };
+        if result.is_interim {
+            continue;
+        }
         let id = record.str(result.call_id);
         match waiting.iter().position(|call| call_id(*call) == Some(id)).map(|index| waiting.remove(index)) {
             Some(call) if call < last_other_message => mark(cx, calls, call, Irregularity::ResultApart),
             Some(_) => {}
             // A result that names no call may answer any of them.
             None if id.is_empty() => waiting.clear(),
-            None if request.has_hidden_calls() || (0..place).any(|call| call_id(call) == Some(id)) => {}
+            None if let Some(call) = (0..place).rfind(|call| call_id(*call) == Some(id)) => {
+                mark(cx, calls, call, Irregularity::ResultTwice)
+            }
+            None if request.has_hidden_calls() => {}
             None => result_without_call(cx, record, id),
         }
     }

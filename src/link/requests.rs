@@ -37,7 +37,7 @@ pub(super) fn link(cx: &mut Context, record: &mut Record, request: &Request) {
 
     let tools = tools_in_force(cx, request, stored_parent);
     schemas::declare_request(cx, &record.origin, &tools);
-    if request.kind == RequestKind::Request {
+    if request.kind != RequestKind::Transcript {
         let model = record.origin.model.map_or("", |model| cx.store.conversations.model_name(model));
         cx.store.sendings.note_request(&tools, request.card_provider, model);
     }
@@ -50,7 +50,7 @@ pub(super) fn link(cx: &mut Context, record: &mut Record, request: &Request) {
     }
     if let Some(parent) = parent.filter(|_| !new_items.is_empty()) {
         if cx.exchanges[parent].response.is_none() && !replays::first_turn(new_items).is_empty() {
-            cx.store.sendings.note_accepted(&cx.exchanges[parent].tools);
+            responses::note_accepted(cx, parent);
         }
         cx.exchanges[parent].is_extended = true;
         cx.log.open_requests.close(parent);

@@ -157,9 +157,16 @@ fn inherit_changes(cx: &mut Context, id: ResponseId, previous: Option<u64>) {
     }
 }
 
+/// Notes that a request's schemas were not refused.
+pub(super) fn note_accepted(cx: &mut Context, id: RequestId) {
+    let (request, conversations) = (&cx.exchanges[id], &cx.store.conversations);
+    let model = conversations[request.conversation].model.map_or("", |model| conversations.model_name(model));
+    cx.store.sendings.note_accepted(&request.tools, model);
+}
+
 /// The response answers one of these requests.
 fn set_candidates(cx: &mut Context, id: ResponseId, requests: Vec<RequestId>) {
-    requests.iter().for_each(|request| cx.store.sendings.note_accepted(&cx.exchanges[*request].tools));
+    requests.iter().for_each(|request| note_accepted(cx, *request));
     cx.exchanges.set_candidates(id, requests);
     // Until that is known, it is no retry of any other call, so it gets a conversation of its own.
     let own = cx.store.conversations.add(ConversationKind::Unassigned, cx.log.id, Text::default());
@@ -188,7 +195,7 @@ pub(super) fn pair(cx: &mut Context, id: ResponseId, request: RequestId, is_prov
     }
     cx.exchanges[id].pairing = Pairing::Paired { request, is_proved };
     cx.exchanges[request].response = Some(id);
-    cx.store.sendings.note_accepted(&cx.exchanges[request].tools);
+    note_accepted(cx, request);
     move_to(cx, id, cx.exchanges[request].conversation);
     schemas::bind_response(cx, id);
 }

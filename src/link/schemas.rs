@@ -318,7 +318,9 @@ pub(super) fn update(cx: &mut Context, origin: &Origin, update: &ToolListUpdate)
     tools.apply(update);
     let list = tools.list().cloned();
     if matches!(update, ToolListUpdate::Echo(_)) {
-        cx.store.sendings.note_accepted(tools);
+        cx.store
+            .sendings
+            .note_accepted(tools, origin.model.map_or("", |model| cx.store.conversations.model_name(model)));
     }
     let is_in_session = origin.session != cx.log.unassigned;
     if let Some(set) = update.definitions() {

@@ -103,6 +103,7 @@ fn entry(argument: &SchemaArgument, purpose: Purpose, label: &str, name: &str, s
         label: label.into(),
         name: name.into(),
         schema,
+        provider: None,
         output: None,
         file,
         lacks_tool_search: false,
@@ -177,6 +178,7 @@ fn of_declared(argument: &SchemaArgument, Declared { tools: list, kind, card, is
         let lacks_tool_search = tool.is_deferred && is_complete && !tools::has_tool_search(list);
         Some(Entry {
             lacks_tool_search,
+            provider: tool.provider,
             output: tool.output_schema.map(load),
             ..entry(argument, purpose, &tool.namespace, name, load(tool.input_schema?))
         })

@@ -9,6 +9,7 @@ pub use load::has_schema_extension;
 
 use crate::formats::tool_names::{split_server, takes_the_card};
 use crate::ids::{Id, define_id};
+use crate::schema::providers::Provider;
 use crate::schema::{Schema, ToolKind};
 
 define_id!(OverrideId);
@@ -79,6 +80,8 @@ pub struct Entry {
     pub label: String,
     pub name: String,
     pub schema: Arc<Schema>,
+    /// The provider in whose shape its definition is.
+    pub provider: Option<Provider>,
     /// The schema of its results.
     pub output: Option<Arc<Schema>>,
     /// The schema file or the log that it came from.

@@ -291,7 +291,9 @@ fn unknown_keyword(context: &LintContext) -> Vec<LintFinding> {
             "nullable" => "`nullable` is OpenAPI's keyword: driftgate allows null, and most validators do not".into(),
             _ => format!("`{keyword}` is not a JSON Schema keyword, so it checks nothing"),
         };
-        let is_typo = misspelt_keyword(&Value::from_iter([(keyword.as_str(), Value::Null)])).is_some();
+        // A key in snake case is the form that Google's SDK writes, and is validated.
+        let is_typo =
+            !keyword.contains('_') && misspelt_keyword(&Value::from_iter([(keyword.as_str(), Value::Null)])).is_some();
         let finding = context.finding("unknown-keyword", context.keyword(keyword), Usage::AnyValue, message, fix);
         LintFinding { level: if is_typo { Level::Error } else { Level::Advice }, ..finding }
     };

@@ -75,6 +75,8 @@ pub enum Irregularity {
     ResultApart = 4,
     /// A later request has its result, and not the call.
     ResultAlone = 8,
+    /// A later request has two results for it.
+    ResultTwice = 16,
 }
 
 /// The log's own schema for a row.

@@ -13,13 +13,15 @@ pub struct Sendings {
     sent_cards: HashMap<SchemaId, Provider>,
     /// The keys of the lists and cards of requests that got a response.
     accepted: HashSet<u64>,
+    /// Those of the lists for which that may have been their own provider's.
+    accepted_by_provider: HashSet<u64>,
 }
 
 impl Sendings {
     /// `card_provider` is the one whose strict format the card is in, if any.
     pub fn note_request(&mut self, tools: &AvailableTools, card_provider: Option<Provider>, model: &str) {
         if let Some(list) = tools.list().filter(|list| !self.was_sent(list))
-            && list.tools.iter().find_map(|tool| tool.provider).is_some_and(|provider| provider.may_serve(model))
+            && may_reach_provider(list, model)
         {
             self.sent_lists.insert(list.fingerprint);
         }
@@ -27,7 +29,12 @@ impl Sendings {
             .extend(tools.card().flatten().zip(card_provider).filter(|(_, provider)| provider.may_serve(model)));
     }
 
-    pub fn note_accepted(&mut self, tools: &AvailableTools) {
+    pub fn note_accepted(&mut self, tools: &AvailableTools, model: &str) {
+        if let Some(list) =
+            tools.list().filter(|list| !self.was_accepted_by_provider(list) && may_reach_provider(list, model))
+        {
+            self.accepted_by_provider.insert(list.fingerprint);
+        }
         self.accepted
             .extend(tools.list().map(|list| list.fingerprint).into_iter().chain(tools.card().flatten().map(hash)));
     }
@@ -40,6 +47,10 @@ impl Sendings {
         self.accepted.contains(&list.fingerprint)
     }
 
+    pub fn was_accepted_by_provider(&self, list: &ToolSet) -> bool {
+        self.accepted_by_provider.contains(&list.fingerprint)
+    }
+
     pub fn provider_of_card(&self, card: SchemaId) -> Option<Provider> {
         self.sent_cards.get(&card).copied()
     }
@@ -47,4 +58,8 @@ impl Sendings {
     pub fn was_card_accepted(&self, card: SchemaId) -> bool {
         self.accepted.contains(&hash(card))
     }
+}
+
+fn may_reach_provider(list: &ToolSet, model: &str) -> bool {
+    list.tools.iter().find_map(|tool| tool.provider).is_some_and(|provider| provider.may_serve(model))
 }

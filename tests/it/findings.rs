@@ -37,6 +37,7 @@ fn a_history_must_keep_each_call_beside_its_result() {
         rows(&[request(schema(), &[&start[..], rest].concat())])
     };
     assert_eq!(history(&[output("a", "ok"), said("user", "more")]), ["PASS ship unknown"]);
+    assert_eq!(history(&[output("a", "ok"), output("a", "again")]), ["PASS ship unknown misplaced-result"]);
     assert_eq!(history(&[said("user", "more")]), ["PASS ship unanswered"]);
     assert_eq!(history(&[said("user", "more"), output("a", "ok")]), ["PASS ship unknown misplaced-result"]);
     assert!(
@@ -97,6 +98,7 @@ fn odd_strings_are_reported_only_where_they_are_unlikely_to_be_meant() {
     assert_eq!(row(json!({"enum": ["None", null]}), "None"), "PASS ship");
     assert_eq!(row(string.clone(), r"one\ntwo\nthree\n"), "PASS ship double-escaped");
     assert_eq!(row(string.clone(), r#"printf "one\ntwo\nthree\n""#), "PASS ship");
+    assert_eq!(row(string.clone(), r"$\nabla f \neq \nu$"), "PASS ship");
     assert_eq!(row(string, r"C:\new\notes\names\all"), "PASS ship");
 }
 
@@ -110,6 +112,7 @@ fn a_call_in_text_may_be_misnamed_broken_or_flat() {
     assert!(is_found(r#"I will. {"name": "ship", "arguments": {"id": "A-1"}"#));
     assert!(is_found(r#"{"name": "ship", "id": "A-1"}"#));
     assert!(!is_found(r#"{"name": "Ann", "input": "a form"}"#));
+    assert!(!is_found(r#"{"name": "Ann", "parameters": {"age": 3}}"#));
     assert!(!is_found(r#"I have {"name": "ship"} and no other tool."#));
 }
 

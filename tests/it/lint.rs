@@ -25,6 +25,7 @@ fn each_provider_has_its_own_rules() {
         (holding(json!({"type": "string", "pattern": "^(?!x)"})), "openai-strict anthropic-strict"),
         (holding(json!({"type": ["string", "null"]})), "gemini"),
         (recursive, "anthropic-strict gemini"),
+        (holding(json!({"type": "string", "pattern": "^[(?!)a-z]+$"})), ""),
         (schema(), ""),
     ];
     for (schema, wanted) in table {
@@ -47,7 +48,9 @@ fn a_logs_own_api_chooses_the_rules_unless_the_service_accepted_the_schema() {
     let response = json!({"id": "c", "choices": [{"message": {"role": "assistant", "content": "hi"}}]});
     let in_log = |records: &[Value]| provider_findings("log", lines(records), "");
     assert_eq!(in_log(&[request("gpt-5")]), ["error /properties/a"]);
-    assert_eq!(in_log(&[request("gpt-5"), response]), [""; 0]);
+    assert_eq!(in_log(&[request("gpt-5"), response.clone()]), [""; 0]);
+    let refusal = json!({"error": {"type": "invalid_request_error", "message": "Invalid schema"}});
+    assert_eq!(in_log(&[request("gpt-5"), refusal, request("llama3"), response]), ["error /properties/a"]);
     assert_eq!(in_log(&[request("qwen3")]), [""; 0]);
 
     let format =
@@ -81,4 +84,21 @@ fn errors_come_first_and_options_choose_what_fails() {
     ]
     .map(|options| folder.run(&format!("lint log {options}")).status);
     assert_eq!(statuses, [1, 1, 0, 0, 2]);
+}
+
+#[test]
+fn bedrock_and_gemini_are_known_by_their_own_shapes() {
+    let tools = json!([{"toolSpec": {"name": "a.b", "inputSchema": {"json": schema()}}}]);
+    let converse = json!({"modelId": "m", "messages": [{"role": "user", "content": [{"text": "go"}]}], "toolConfig": {"tools": tools}});
+    assert_eq!(provider_findings("log", lines(&[converse]), ""), ["error "]);
+
+    let declared =
+        |field: &str, schema: Value| json!({"functionDeclarations": [{"name": "ship", field: schema}]}).to_string();
+    assert_eq!(
+        provider_findings("t.json", declared("parametersJsonSchema", holding(json!({}))), "--provider gemini"),
+        [""; 0]
+    );
+    let own_form = declared("parameters", holding(json!({"type": "STRING", "min_length": 1, "nullable": true})));
+    assert_eq!(Folder::new().write("t.json", own_form).run("lint t.json").status, 0);
+    assert_eq!(provider_findings("ship.v1.json", schema().to_string(), "--provider openai"), [""; 0]);
 }

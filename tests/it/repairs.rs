@@ -104,6 +104,24 @@ fn a_repair_makes_one_guess_and_drops_nothing_that_has_a_place() {
 }
 
 #[test]
+fn no_repair_changes_a_values_meaning() {
+    let one = |key: &str, rule: Value| closed(json!({key: rule}), &[key]);
+    for (sent, declared) in
+        [("disabled", "enabled"), ("exclude", "include"), ("timeout_s", "timeout_ms"), ("no_cache", "cache")]
+    {
+        assert_repair(&one(declared, json!({})), json!({sent: 5}), "wrong-key", Value::Null);
+    }
+    let with_options = closed(json!({"options": closed(json!({"dryRun": {}}), &[])}), &[]);
+    assert_repair(&with_options, json!({"dry_run": true}), "invented-key", Value::Null);
+    for sent in ["-created", "Ireland"] {
+        assert_repair(&one("a", json!({"enum": ["created", "Iceland"]})), json!({"a": sent}), "bad-value", Value::Null);
+    }
+    for sent in ["1,200", "*.{ts,tsx}", "https://shop.test/?ids=1,2", "a.py\nb.py"] {
+        assert_repair(&one("a", json!({"type": "array"})), json!({"a": sent}), "list-shape", Value::Null);
+    }
+}
+
+#[test]
 fn text_that_repeats_or_leaks() {
     let schema = closed(json!({"a": {}}), &["a"]);
     assert_repair(&schema, json!(r#"{"a": {"a": {"b"{"a": {"b": 1}}"#), "stream", json!({"a": {"b": 1}}));

@@ -73,6 +73,7 @@ fn request(out: &mut EventWriter, node: Node) {
         "inferenceConfig",
     ]);
     let [tool_config, bedrock_output, ollama_format] = node.fields(["toolConfig", "outputConfig", "format"]);
+    let model = model.or(node.get("modelId"));
     let last = messages.elements().last().unwrap_or(Node::MISSING);
     let kind = match last.get("role").is("assistant") {
         _ if model.is_filled() || settings.iter().any(|setting| setting.is_set()) => RequestKind::Request,

@@ -4,7 +4,7 @@ use serde_json::{Map, Value};
 
 use super::context::DiagnosisContext;
 use super::edit::Edit;
-use super::likeness::likeness;
+use super::likeness::{changes_meaning, likeness};
 use super::{Diagnosis, inside, wrappers};
 use crate::gate::Failure;
 use crate::gate::failures::Expected;
@@ -94,14 +94,23 @@ pub(super) fn wrong_key(context: &DiagnosisContext, failure: &Failure) -> Option
     if !(likeness >= 2 || (likeness == 1 && is_required(meant)) || fits()) {
         return None;
     }
-    let message = format!("`{}` should be `{meant}`{}", clip(sent, 60), inside(keys.parent));
+    // Under an unrelated name, `true` may as well mean the opposite.
+    let is_doubtful = changes_meaning(sent, meant) || (likeness == 0 && keys.object[sent].is_boolean());
+    let message = match is_doubtful {
+        true => format!(
+            "`{}` stands in the place of `{meant}`{}, and its value may mean something else there",
+            clip(sent, 60),
+            inside(keys.parent)
+        ),
+        false => format!("`{}` should be `{meant}`{}", clip(sent, 60), inside(keys.parent)),
+    };
     let also = context.siblings_at(&from).chain(context.siblings_at(&to)).collect();
     Some(Diagnosis {
         path: from,
         message,
         advice: format!("Use the exact key \"{meant}\"{}.", inside(keys.parent)),
         also,
-        edit: Some(edit),
+        edit: (!is_doubtful).then_some(edit),
         is_guess: likeness == 0,
     })
 }

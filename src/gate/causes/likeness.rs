@@ -41,3 +41,65 @@ pub(in crate::gate) fn likeness(sent: &str, declared: &str) -> u8 {
         _ => 0,
     }
 }
+
+/// Whether a value that is right under one key would mean something else under the other: its opposite, or another unit.
+pub(super) fn changes_meaning(sent: &str, declared: &str) -> bool {
+    const UNITS: &[&[&str]] = &[
+        &["ms", "millis", "milliseconds"],
+        &["s", "sec", "secs", "seconds"],
+        &["mins", "minutes"],
+        &["h", "hours"],
+        &["days"],
+        &["cents"],
+        &["dollars", "usd"],
+        &["eur"],
+        &["bytes"],
+        &["kb"],
+        &["mb"],
+        &["gb"],
+        &["cm"],
+        &["km"],
+        &["miles"],
+        &["kg"],
+        &["lb", "lbs"],
+        &["celsius"],
+        &["fahrenheit"],
+        &["percent", "pct"],
+    ];
+    const NEGATIONS: &[&str] = &["no", "not", "non", "un", "dis", "skip", "ignore", "without", "hide"];
+    const OPPOSITES: &[[&str; 2]] = &[
+        ["enabl", "disabl"],
+        ["includ", "exclud"],
+        ["min", "max"],
+        ["start", "end"],
+        ["from", "to"],
+        ["before", "after"],
+        ["since", "until"],
+        ["allow", "deny"],
+        ["allow", "block"],
+        ["old", "new"],
+        ["source", "dest"],
+        ["source", "target"],
+        ["src", "dst"],
+        ["add", "remove"],
+        ["asc", "desc"],
+        ["public", "private"],
+        ["in", "out"],
+        ["open", "close"],
+    ];
+    let (a, b) = (words(&clip(sent, 80)), words(&clip(declared, 80)));
+    let unit = |name: &[String]| {
+        UNITS.iter().position(|unit| name.len() > 1 && name.last().is_some_and(|last| unit.contains(&last.as_str())))
+    };
+    let negates = |long: &[String], short: &[String]| {
+        NEGATIONS.iter().any(|word| long.concat().strip_prefix(word) == Some(&short.concat()))
+    };
+    let has = |name: &[String], stem: &str| {
+        name.iter().any(|word| word == stem || (stem.len() > 2 && word.starts_with(stem)))
+    };
+    let opposes = |one: &[String], other: &[String]| {
+        OPPOSITES.iter().any(|[first, second]| has(one, first) && has(other, second) && !has(other, first))
+    };
+    a.concat() != b.concat()
+        && (unit(&a) != unit(&b) || negates(&a, &b) || negates(&b, &a) || opposes(&a, &b) || opposes(&b, &a))
+}

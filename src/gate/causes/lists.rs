@@ -65,16 +65,26 @@ pub(super) fn one_for_list(context: &DiagnosisContext, failure: &Failure) -> Opt
     let whole = vec![value.clone()];
     let parts: Vec<&str> = text.split(',').map(str::trim).collect();
     if parts.len() == 1 {
-        return has_right_type(&whole).then(|| diagnosis(failure, "one value", Some(whole)));
+        let is_command = matches!(&*pointer::last(&failure.path), "command" | "cmd" | "args" | "argv");
+        let may_be_several = text.contains('\n') || (is_command && text.contains(' '));
+        let what = if may_be_several { "one string" } else { "one value" };
+        return has_right_type(&whole).then(|| diagnosis(failure, what, (!may_be_several).then_some(whole)));
     }
     let items: Vec<Value> = parts.iter().copied().map(Value::from).collect();
     if !has_right_type(&items) {
         return None;
     }
-    // "Paris, France" and a sentence with a comma may each be one item.
-    let is_word = |part: &&str| !part.contains(char::is_whitespace) && !part.is_empty();
+    // "Paris, France", "1,200" and a URL with a comma may each be one item.
+    let is_word =
+        |part: &&str| !part.is_empty() && part.chars().all(|each| each.is_alphanumeric() || "_-./@".contains(each));
+    let may_be_one_number = !text.contains(' ')
+        && parts[0].len() <= 3
+        && parts[0].parse::<i16>().is_ok()
+        && parts[1..].iter().all(|part| part.len() == 3);
     let may_be_one_name = text.contains(", ") && parts.iter().all(|part| part.starts_with(char::is_uppercase));
-    let is_certain = (parts.iter().all(is_word) && !may_be_one_name)
-        || (failures_of_first(&whole)?.iter().any(|left| left.reason != Reason::MaxLength) && !parts.contains(&""));
+    let cannot_be_one = failures_of_first(&whole)?.iter().any(|left| left.reason != Reason::MaxLength);
+    let is_certain = !may_be_one_number
+        && !parts.contains(&"")
+        && (cannot_be_one || (parts.iter().all(is_word) && !may_be_one_name));
     Some(diagnosis(failure, "a string with commas", is_certain.then_some(items)))
 }

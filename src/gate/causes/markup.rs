@@ -34,7 +34,7 @@ fn without_closing_tags<'a>(text: &'a str, key: &str) -> &'a str {
     while let Some((before, tag)) = rest.trim_end().strip_suffix('>').and_then(|open| open.rsplit_once("</"))
         && (tag == key || TAGS.contains(&tag.rsplit(':').next().unwrap_or(tag)))
     {
-        rest = before.trim_end_matches('\n');
+        rest = before.strip_suffix('\n').unwrap_or(before);
     }
     rest
 }
@@ -49,7 +49,7 @@ pub(super) fn split<'a>(text: &'a str, key: &'a str, wanted: impl Fn(&str) -> bo
     }
     parameters.push((key, without_closing_tags(&text[start..], key)));
     // Some templates put each value on lines of its own.
-    parameters.iter_mut().skip(1).for_each(|(_, value)| *value = value.trim_matches('\n'));
+    parameters.iter_mut().skip(1).for_each(|(_, value)| *value = value.strip_prefix('\n').unwrap_or(value));
     parameters
 }
 

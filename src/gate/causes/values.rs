@@ -136,7 +136,15 @@ pub(super) fn near_enum(context: &DiagnosisContext, failure: &Failure) -> Option
     let sent_plain = plain(text);
     let is_typo = |option: &str| {
         let option = plain(option);
-        option.len().max(sent_plain.len()) >= 4 && typos(&option, &sent_plain) == Some(1)
+        // A sign reverses a sort order, and one other letter in a name makes another name.
+        let differs_in_sign = [&option, &sent_plain].iter().any(|text| text.starts_with(['-', '+', '!']));
+        let is_another_name = text.starts_with(char::is_uppercase)
+            && text.ends_with(char::is_lowercase)
+            && strsim::hamming(&option, &sent_plain) == Ok(1);
+        !differs_in_sign
+            && !is_another_name
+            && option.len().max(sent_plain.len()) >= 4
+            && typos(&option, &sent_plain) == Some(1)
     };
     let tests: [Difference; 3] = [
         ("case", &|option| option.to_lowercase() == text.to_lowercase()),

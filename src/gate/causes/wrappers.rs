@@ -7,6 +7,7 @@ use super::Diagnosis;
 use super::context::DiagnosisContext;
 use super::edit::Edit;
 use super::keys::Keys;
+use super::likeness::likeness;
 use crate::gate::Failure;
 use crate::gate::failures::Expected;
 use crate::json::{Document, pointer};
@@ -168,14 +169,14 @@ fn objects_below(context: &DiagnosisContext, parent: &str, key: &str) -> Vec<Str
     paths
 }
 
-/// The objects one level up or down that declare the key at `path`, and lack it.
-fn declaring_neighbours(context: &DiagnosisContext, path: &str) -> Vec<String> {
+/// The objects one level up or down that lack the key at `path`, and declare one that `is_like` it.
+fn declaring_neighbours(context: &DiagnosisContext, path: &str, is_like: fn(&str, &str) -> bool) -> Vec<String> {
     let (parent, key) = (pointer::parent(path), pointer::last(path));
     let lacks_it =
         |above: &&str| context.at(above).and_then(Value::as_object).is_some_and(|it| !it.contains_key(&*key));
     let above = Some(pointer::parent(parent)).filter(|_| !parent.is_empty()).filter(lacks_it).map(String::from);
     let neighbours = objects_below(context, parent, &key).into_iter().chain(above);
-    neighbours.filter(|object| context.declared_at(object).contains(&&*key)).collect()
+    neighbours.filter(|object| context.declared_at(object).iter().any(|declared| is_like(&key, declared))).collect()
 }
 
 /// The objects beside the key at `path` that take any key, and are not for notes or transport.
@@ -190,13 +191,16 @@ fn free_form_neighbours(context: &DiagnosisContext, path: &str) -> Vec<String> {
 
 /// Whether the key at `path` may belong in another object, so that dropping it could lose what was meant.
 pub(super) fn has_another_place(context: &DiagnosisContext, path: &str) -> bool {
-    !declaring_neighbours(context, path).is_empty() || !free_form_neighbours(context, path).is_empty()
+    !declaring_neighbours(context, path, |sent, declared| likeness(sent, declared) >= 2).is_empty()
+        || !free_form_neighbours(context, path).is_empty()
 }
 
 /// A key that exactly one neighbouring object declares.
 pub(super) fn misplaced_key(context: &DiagnosisContext, failure: &Failure) -> Option<Diagnosis> {
     let Expected::NoKey = failure.expected else { return None };
-    let [object] = &declaring_neighbours(context, &failure.path)[..] else { return None };
+    let [object] = &declaring_neighbours(context, &failure.path, |sent, declared| sent == declared)[..] else {
+        return None;
+    };
     Some(moved(context, vec![failure.path.clone()], object))
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use hashbrown::HashSet;
 
 use super::{Catalogue, Origin, Owner, Role};
-use crate::overrides::SchemaOverrides;
+use crate::overrides::{Purpose, SchemaOverrides};
 use crate::schema::lint::{Level, LintFinding};
 use crate::schema::providers::{self, Offer, Provider};
 use crate::schema::{Schema, SchemaRegistry, ToolDefinition, ToolKind};
@@ -89,11 +89,11 @@ impl Builder<'_> {
                 self.deferred_without_search(place);
             }
             let Some(schema) = tool.schemas.input.map(|id| self.declared.registry.get(id)) else { continue };
-            let offer = Offer { schema: &schema, name: Some(&tool.name), tools_before, is_name_taken };
+            let offer = Offer { schema: &schema, is_card: false, name: Some(&tool.name), tools_before, is_name_taken };
             if let Some(own) = tool.provider.filter(|own| sendings.was_sent(set) || *own == Provider::Mcp) {
-                self.apply(place, own, offer, was_accepted);
+                self.apply(place, own, offer, sendings.was_accepted_by_provider(set));
             }
-            self.apply_chosen(place, offer);
+            self.apply_chosen(place, offer, tool.provider);
         }
     }
 
@@ -114,10 +114,13 @@ impl Builder<'_> {
             if entry.lacks_tool_search {
                 self.deferred_without_search(place);
             }
+            // A bare schema has only its file's name.
+            let name = Some(entry.name.as_str()).filter(|_| entry.purpose != Purpose::AnyTool);
             let is_name_taken = !seen.insert((&entry.file, &entry.label, &entry.name));
             self.apply_chosen(
                 place,
-                Offer { schema: &entry.schema, name: Some(&entry.name), tools_before, is_name_taken },
+                Offer { schema: &entry.schema, is_card: false, name, tools_before, is_name_taken },
+                entry.provider,
             );
             places.push(place);
         }
@@ -138,12 +141,21 @@ impl Builder<'_> {
     fn add_card(&mut self, schema: &Arc<Schema>, origin: &Origin, tools: &[usize]) -> usize {
         let place = self.catalogue.add_schema(owner("card", "", Role::Card), schema.clone(), origin);
         self.card_only(place, tools);
-        self.apply_chosen(place, card_offer(schema));
+        self.apply_chosen(place, card_offer(schema), None);
         place
     }
 
-    fn apply_chosen(&mut self, place: usize, offer: Offer) {
-        self.chosen.iter().for_each(|provider| self.apply(place, *provider, offer, false));
+    /// `own` is the provider in whose shape the definition is.
+    fn apply_chosen(&mut self, place: usize, offer: Offer, own: Option<Provider>) {
+        for chosen in self.chosen {
+            let is_other_field = (*chosen, own) == (Provider::Gemini, Some(Provider::GeminiJsonSchema));
+            self.apply(place, if is_other_field { Provider::GeminiJsonSchema } else { *chosen }, offer, false);
+        }
+        if own == Some(Provider::Gemini) || self.chosen == [Provider::Gemini] {
+            self.catalogue.entries[place]
+                .findings
+                .retain(|(finding, _)| !providers::is_about_geminis_own_form(finding));
+        }
     }
 
     fn apply(&mut self, place: usize, provider: Provider, offer: Offer, was_accepted: bool) {
@@ -182,5 +194,5 @@ impl Builder<'_> {
 }
 
 fn card_offer(schema: &Schema) -> Offer<'_> {
-    Offer { schema, name: None, tools_before: 0, is_name_taken: false }
+    Offer { schema, is_card: true, name: None, tools_before: 0, is_name_taken: false }
 }

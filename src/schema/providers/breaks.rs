@@ -1,10 +1,17 @@
 //! Finds the places in a schema that break a provider's rule.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
 use serde_json::Value;
 
 use super::Offer;
 use crate::schema::{SchemaGraph, Subschema};
 use crate::text::clip;
+
+/// The parts of a pattern that only look like its syntax: escaped backslashes and brackets, and character classes.
+static PLAIN_TEXT: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\\[\\(\[]|\[(?:\\.|[^\]\\])*\]").expect("the pattern is fixed and valid"));
 
 /// What a rule looks for.
 pub(super) enum Test {
@@ -65,8 +72,7 @@ pub(super) fn find(test: &Test, offer: Offer) -> Vec<(String, String)> {
             value["format"].as_str().filter(|format| !formats.contains(format)).map(String::from).into_iter().collect()
         }),
         Test::PatternParts(parts) => in_each(&|_, value| {
-            // What follows an escaped backslash, or is an escaped bracket, is plain text.
-            let pattern = value["pattern"].as_str().unwrap_or_default().replace(r"\\", "").replace(r"\(", "");
+            let pattern = PLAIN_TEXT.replace_all(value["pattern"].as_str().unwrap_or_default(), "x");
             parts.iter().filter(|part| pattern.contains(**part)).take(1).map(|part| part.to_string()).collect()
         }),
         Test::OptionalProperties => optional().map(property).collect(),
@@ -92,6 +98,6 @@ fn present(schema: &Value, keywords: &[&str]) -> Vec<String> {
 /// Depth counts within one definition, so a subschema's pointer shows it.
 fn too_deep(graph: &SchemaGraph, limit: usize) -> Option<(String, String)> {
     let is_too_deep =
-        |sub: &&Subschema| sub.properties.is_some() && sub.pointer.matches("/properties/").count() > limit;
+        |sub: &&Subschema| sub.properties.is_some() && sub.pointer.matches("/properties/").count() >= limit;
     graph.subs.iter().find(is_too_deep).map(|sub| (sub.pointer.clone(), limit.to_string()))
 }

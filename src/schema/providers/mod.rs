@@ -58,10 +58,29 @@ impl Provider {
     /// Whether a request for this model may have gone to the provider itself, and not to a compatible server.
     pub fn may_serve(self, model: &str) -> bool {
         const OPEN_OR_OTHER: &[&str] = &[
-            "/", "llama", "qwen", "mistral", "deepseek", "grok", "kimi", "glm", "gemma", "command", "minimax",
+            "/",
+            ":",
+            "phi",
+            "mixtral",
+            "codestral",
+            "granite",
+            "hermes",
+            "nemotron",
+            "sonar",
+            "llama",
+            "qwen",
+            "mistral",
+            "deepseek",
+            "grok",
+            "kimi",
+            "glm",
+            "gemma",
+            "command",
+            "minimax",
             "gpt-oss",
         ];
         let model = model.to_lowercase();
+        let model = model.strip_prefix("ft:").map_or(&*model, |tuned| tuned.split(':').next().unwrap_or(tuned));
         let is_any = |names: &[&str]| names.iter().any(|name| model.contains(name));
         match self.base() {
             Self::Openai => !is_any(OPEN_OR_OTHER) && !is_any(&["claude", "gemini"]),
@@ -75,7 +94,8 @@ impl Provider {
 #[derive(Clone, Copy)]
 pub struct Offer<'a> {
     pub schema: &'a Schema,
-    /// The tool's name. A card has none.
+    pub is_card: bool,
+    /// The tool's name, if a definition gives it.
     pub name: Option<&'a str>,
     /// How many tools come before it in its list, and whether one of those has its name.
     pub tools_before: usize,
@@ -90,11 +110,23 @@ enum Effect {
     Ignores,
 }
 
+/// Whether a finding of the general rules is only about a form that Gemini's `parameters` have of their own.
+pub fn is_about_geminis_own_form(finding: &LintFinding) -> bool {
+    let keyword = crate::json::pointer::last(&finding.path);
+    match finding.rule {
+        "unknown-keyword" => keyword.contains('_') || matches!(&*keyword, "nullable" | "propertyOrdering" | "example"),
+        "unknown-format" => ["enum", "int32", "int64", "float", "double"]
+            .iter()
+            .any(|format| finding.message.starts_with(&format!("\"{format}\""))),
+        _ => false,
+    }
+}
+
 /// `was_accepted` says that the service answered a request with this schema, which disproves any refusal.
 pub fn findings(provider: Provider, offer: Offer, was_accepted: bool) -> Vec<LintFinding> {
     let mut findings = Vec::new();
     // A provider's rules for any tool are not known to hold for a card.
-    let applies = |owner: Provider| owner == provider || (owner == provider.base() && offer.name.is_some());
+    let applies = |owner: Provider| owner == provider || (owner == provider.base() && !offer.is_card);
     for rule in table::RULES.iter().filter(|rule| !was_accepted || rule.effect == Effect::Ignores) {
         let Some(owner) = rule.providers.iter().copied().find(|owner| applies(*owner)) else { continue };
         let (code, level, verb) = match rule.effect {

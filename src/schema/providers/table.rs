@@ -77,6 +77,12 @@ const NOT_IN_GEMINI: &[&str] = &[
     "patternProperties",
     "prefixItems",
     "examples",
+    "deprecated",
+    "readOnly",
+    "writeOnly",
+    "$comment",
+    "contentEncoding",
+    "contentMediaType",
 ];
 
 #[rustfmt::skip]
@@ -100,7 +106,7 @@ pub(super) const RULES: &[Rule] = &[
     rule(&[Gemini], MayRefuse, RootKeys(|key| is_word(key, "_", 64) && starts_as_identifier(key)), "the key `{}`", "start with a letter or _, and use at most 64 letters, digits and _"),
 
     // OpenAI.
-    rule(&[Openai, OpenaiStrict, Gemini], Refuses, Any(|schema| has_type(schema, "array") && schema["items"].is_null()), "an array with no `items`", "add \"items\""),
+    rule(&[Openai, OpenaiStrict, Gemini], Refuses, Any(|schema| has_type(schema, "array") && schema["items"].is_null()), "an array with no `items`", "add \"items\", to a tuple too"),
     rule(&[Openai], Refuses, Any(|schema| schema["$id"].as_str().is_some_and(|id| id.contains(' '))), "an `$id` with a space", "remove it"),
     rule(&[OpenaiResponses], Ignores, FirstOptionalProperty, "may make this function strict, since it leaves `strict` out, and then fills the optional `{}` with an empty value", "set \"strict\": false, or make it required and nullable"),
     rule(&[OpenaiStrict, AnthropicStrict], Refuses, Any(|schema| is_object(schema) && schema["additionalProperties"] != false), "an object without \"additionalProperties\": false", "add it"),
@@ -110,12 +116,13 @@ pub(super) const RULES: &[Rule] = &[
     rule(&[OpenaiStrict, AnthropicStrict, BedrockStrict], Refuses, PatternParts(&["(?=", "(?!", "(?<=", "(?<!"]), "the lookaround {} in a pattern", INTO_DESCRIPTION),
     rule(&[OpenaiStrict], Refuses, Keywords(NOT_IN_OPENAI_STRICT), "`{}`", "remove it, or say the same with anyOf"),
     rule(&[OpenaiStrict], MayRefuse, Keywords(&["patternProperties", "prefixItems", "default"]), "`{}`", INTO_DESCRIPTION),
-    rule(&[OpenaiStrict], Refuses, Any(|schema| schema["items"].is_object() && is_untyped(&schema["items"])), "`items` with no type", "give it a \"type\""),
+    rule(&[OpenaiStrict], Refuses, Any(|schema| !schema["items"].is_null() && is_untyped(&schema["items"])), "`items` with no type", "give it a \"type\""),
     rule(&[OpenaiStrict], Refuses, Any(|schema| schema["$ref"].is_string() && schema.as_object().is_some_and(|all| all.keys().any(|key| !key.starts_with('$')))), "other keywords beside `$ref`", "move them into the definition"),
     rule(&[OpenaiStrict], Refuses, Any(|schema| schema["$ref"].as_str().is_some_and(|target| !is_top_level_definition(target))), "a `$ref` to anything but the root or a top-level definition", "move its target into \"$defs\""),
     rule(&[OpenaiStrict], Refuses, Total(|schema| schema["properties"].as_object().map_or(0, |all| all.len()), 5000), "more than {} properties", "split the schema"),
     rule(&[OpenaiStrict], Refuses, Total(|schema| options(schema).len(), 1000), "more than {} enum values in all", "list fewer, and validate the rest in the host"),
-    rule(&[OpenaiStrict], Refuses, Any(|schema| options(schema).len() > 250 && options(schema).iter().filter_map(Value::as_str).map(str::len).sum::<usize>() > 15_000), "an enum of over 250 strings and 15,000 characters", "list fewer"),
+    rule(&[OpenaiStrict], Refuses, Any(|schema| options(schema).len() > 250 && options(schema).iter().filter_map(Value::as_str).map(|option| option.chars().count()).sum::<usize>() > 15_000), "an enum of over 250 strings and 15,000 characters", "list fewer"),
+    rule(&[OpenaiStrict], Refuses, Total(characters_of_names, 120_000), "more than {} characters of names and options", "shorten them, or split the schema"),
     rule(&[OpenaiStrict], Refuses, NestedDeeperThan(10), "more than {} levels of objects", "flatten it"),
 
     // Anthropic and Bedrock.
@@ -128,6 +135,7 @@ pub(super) const RULES: &[Rule] = &[
     rule(&[AnthropicStrict, BedrockStrict], Refuses, Any(|schema| schema["minItems"].as_u64() > Some(1)), "`minItems` above 1", INTO_DESCRIPTION),
     rule(&[AnthropicStrict], Refuses, Any(|schema| options(schema).iter().any(|option| option.is_object() || option.is_array())), "an object or an array in an enum", "use anyOf"),
     rule(&[AnthropicStrict], Refuses, Any(|schema| schema["anyOf"].is_array() && !(schema["type"].is_null() && schema["properties"].is_null())), "`anyOf` beside `type` or `properties`", "move those into each alternative"),
+    rule(&[AnthropicStrict], Refuses, Any(has_complex_all_of), "`allOf` with several members, of which one has `$ref`, `anyOf` or `allOf`", "merge them into one schema"),
     rule(&[AnthropicStrict], Refuses, FormatsOtherThan(ANTHROPIC_FORMATS), "the format \"{}\"", INTO_DESCRIPTION),
     rule(&[AnthropicStrict, BedrockStrict], Refuses, PatternParts(&[r"\1", r"\2", r"\k<"]), "the backreference {} in a pattern", INTO_DESCRIPTION),
     rule(&[AnthropicStrict], Refuses, PatternParts(&[r"\b", r"\B"]), "{} in a pattern", INTO_DESCRIPTION),
@@ -148,6 +156,7 @@ pub(super) const RULES: &[Rule] = &[
     rule(&[GeminiJsonSchema], Ignores, Keywords(&["pattern", "const", "minLength", "maxLength", "exclusiveMinimum", "exclusiveMaximum", "allOf"]), "may not enforce `{}`", "say it in the description too, and validate it in the host"),
 
     // MCP.
+    rule(&[Mcp], MayRefuse, Root(|root| root.as_object().is_some_and(|keywords| keywords.is_empty())), "an empty `inputSchema`", "add \"type\": \"object\""),
     rule(&[Mcp], MayRefuse, Any(has_unusable_header), "an `x-mcp-header` that is no header's name, or is not on a string, an integer or a boolean", "correct it, or clients over HTTP drop the tool"),
 ];
 
@@ -174,7 +183,9 @@ fn is_keyless_object(schema: &Value) -> bool {
 }
 
 fn is_untyped(schema: &Value) -> bool {
-    ["type", "anyOf", "oneOf", "allOf", "$ref", "enum", "const"].iter().all(|keyword| schema[keyword].is_null())
+    ["type", "anyOf", "any_of", "oneOf", "allOf", "$ref", "enum", "const"]
+        .iter()
+        .all(|keyword| schema[keyword].is_null())
 }
 
 fn is_top_level_definition(target: &str) -> bool {
@@ -184,6 +195,17 @@ fn is_top_level_definition(target: &str) -> bool {
 
 fn options(schema: &Value) -> &[Value] {
     schema["enum"].as_array().map_or(&[], Vec::as_slice)
+}
+
+fn characters_of_names(schema: &Value) -> usize {
+    let keys = ["properties", "$defs", "definitions"].into_iter().filter_map(|keyword| schema[keyword].as_object());
+    let values = options(schema).iter().chain([&schema["const"]]).filter_map(Value::as_str);
+    keys.flat_map(|named| named.keys().map(String::as_str)).chain(values).map(|text| text.chars().count()).sum()
+}
+
+fn has_complex_all_of(schema: &Value) -> bool {
+    let is_complex = |member: &Value| ["$ref", "anyOf", "allOf"].iter().any(|keyword| !member[keyword].is_null());
+    schema["allOf"].as_array().is_some_and(|members| members.len() > 1 && members.iter().any(is_complex))
 }
 
 fn optional_count(schema: &Value) -> usize {

@@ -35,14 +35,13 @@ pub(super) fn subagent_function(row: RowView) -> Option<String> {
 }
 
 pub(super) fn misplaced_result(row: RowView) -> Option<String> {
-    let message = if row.row.has(Irregularity::ResultApart) {
-        "in a later request another message stands between it and its result, which most APIs refuse"
-    } else {
-        row.row
-            .has(Irregularity::ResultAlone)
-            .then_some("a later request has its result without it, which most APIs refuse")?
-    };
-    Some(message.into())
+    let faults = [
+        (Irregularity::ResultApart, "another message between it and its result"),
+        (Irregularity::ResultAlone, "its result without it"),
+        (Irregularity::ResultTwice, "two results for it"),
+    ];
+    let (_, what) = faults.into_iter().find(|(fault, _)| row.row.has(*fault) && !row.row.is_async)?;
+    Some(format!("a later request has {what}, which most APIs refuse"))
 }
 
 pub(super) fn duplicate_id(row: RowView) -> Option<String> {
