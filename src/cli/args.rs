@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum, ValueHint};
 
-use crate::review::drift::By;
+use crate::review::sides::By;
 use crate::schema::lint;
 use crate::schema::providers::Provider;
 
@@ -18,6 +18,9 @@ Examples:
   my-agent | driftgate -                   the same, from a pipe
   driftgate check logs/ -s schemas/        fail a CI job on drift
   driftgate drift logs/ --by model         see what a model upgrade broke
+  driftgate compare before/ after/         see whether a fix worked
+  driftgate tighten logs/ --out schemas/   propose tight schemas from real calls
+  driftgate repro agent.jsonl              cut a failure down to a log that can be shared
   driftgate extract -p '$.arguments.amount' --format csv agent.jsonl
   driftgate lint schemas/                  find where schemas are too loose
 
@@ -61,6 +64,10 @@ pub struct Cli {
     #[arg(long, global = true)]
     pub no_mask: bool,
 
+    /// Take the usual options from this file, and not from driftgate.toml
+    #[arg(long, global = true, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    pub config: Option<PathBuf>,
+
     #[command(flatten)]
     pub gate: GateOptions,
 }
@@ -75,19 +82,63 @@ pub enum Command {
     Check {
         #[command(flatten)]
         input: Input,
+        #[command(flatten)]
+        excuses: Excuses,
         #[arg(long, value_enum, default_value_t)]
         format: CheckFormat,
     },
-    /// Group failures by tool, path and reason
+    /// Group failures by tool, cause and path
     #[command(after_help = "Example:\n  driftgate drift logs/ --by model")]
     Drift {
         #[command(flatten)]
         input: Input,
         #[arg(long, value_enum, default_value_t)]
         format: PlainFormat,
-        /// Set the rates side by side, largest change first
+        /// Set the rates side by side, the worst change first
         #[arg(long, value_enum)]
         by: Option<By>,
+    },
+    /// Say which failures became more or less common, or what new schemas would refuse
+    #[command(
+        after_help = "Examples:\n  driftgate compare monday/ tuesday/\n  driftgate compare logs/ --schema new-schemas/"
+    )]
+    Compare {
+        /// A log or a folder
+        #[arg(value_hint = ValueHint::AnyPath)]
+        before: PathBuf,
+        /// Another. Without it, BEFORE's own schemas are compared with those of --schema
+        #[arg(value_hint = ValueHint::AnyPath)]
+        after: Option<PathBuf>,
+        #[command(flatten)]
+        gate: GateOptions,
+        #[arg(long, value_enum, default_value_t)]
+        format: ReportFormat,
+    },
+    /// Propose a tight schema for each tool from its real calls
+    #[command(after_help = "Example:\n  driftgate tighten logs/ --out schemas/")]
+    Tighten {
+        /// Files, folders, or - for standard input
+        #[arg(value_name = "LOG", required = true, value_hint = ValueHint::AnyPath)]
+        logs: Vec<PathBuf>,
+        #[command(flatten)]
+        gate: GateOptions,
+        /// Save the schemas in this folder. No file is overwritten
+        #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+        out: Option<PathBuf>,
+    },
+    /// Print the first failed row as a small log that can be shared
+    #[command(after_help = "Example:\n  driftgate repro agent.jsonl --filter gate:breach --format markdown")]
+    Repro {
+        /// Files, folders, or - for standard input
+        #[arg(value_name = "LOG", required = true, value_hint = ValueHint::AnyPath)]
+        logs: Vec<PathBuf>,
+        #[command(flatten)]
+        gate: GateOptions,
+        /// Add the conversation before it
+        #[arg(long)]
+        context: bool,
+        #[arg(long, value_enum, default_value_t)]
+        format: ReproFormat,
     },
     /// Pull values out of every row with JSONPath
     #[command(
@@ -113,7 +164,7 @@ pub enum Command {
         #[command(flatten)]
         rules: LintOptions,
         #[arg(long, value_enum, default_value_t)]
-        format: PlainFormat,
+        format: ReportFormat,
     },
     /// Validate calls for a host: one on each line of standard input, each answered at once
     #[command(after_help = GATE_EXAMPLE)]
@@ -125,6 +176,20 @@ pub enum Command {
     Completions { shell: clap_complete::Shell },
     /// Print the man page
     Man,
+}
+
+/// What decides whether `check` fails.
+#[derive(Debug, Args)]
+pub struct Excuses {
+    /// Fail only on drift that is new since this baseline, or significantly more common
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    pub baseline: Option<PathBuf>,
+    /// Record today's drift as a baseline, and print no report
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath, conflicts_with_all = ["baseline", "fail_on"])]
+    pub write_baseline: Option<PathBuf>,
+    /// Fail only if a row matches this filter, such as 'gate:breach'. Repeat it for alternatives
+    #[arg(long, value_name = "FILTER", allow_hyphen_values = true)]
+    pub fail_on: Vec<String>,
 }
 
 #[derive(Debug, Args)]
@@ -139,15 +204,14 @@ pub struct LintOptions {
     /// Leave these rules out. Repeatable
     #[arg(long, value_name = "RULE", value_delimiter = ',', value_parser = PossibleValuesParser::new(lint::NAMES), hide_possible_values = true)]
     pub ignore: Vec<String>,
-    /// The lowest level of finding that gives exit status 1
-    #[arg(long, value_enum, value_name = "LEVEL", default_value_t)]
-    pub fail_on: FailOn,
+    /// The lowest level of finding that gives exit status 1 [default: advice]
+    #[arg(long, value_enum, value_name = "LEVEL")]
+    pub fail_on: Option<FailOn>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum FailOn {
     Error,
-    #[default]
     Advice,
 }
 
@@ -219,6 +283,26 @@ pub enum CheckFormat {
     Text,
     Jsonl,
     Junit,
+    Github,
+    Sarif,
+    Markdown,
+}
+
+#[derive(Clone, Copy, Debug, Default, ValueEnum)]
+pub enum ReportFormat {
+    #[default]
+    Text,
+    Jsonl,
+    Github,
+    Sarif,
+    Markdown,
+}
+
+#[derive(Clone, Copy, Debug, Default, ValueEnum)]
+pub enum ReproFormat {
+    #[default]
+    Jsonl,
+    Markdown,
 }
 
 #[derive(Clone, Copy, Debug, Default, ValueEnum)]

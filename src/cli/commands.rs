@@ -1,4 +1,4 @@
-//! The commands that read logs to their end and print a report.
+//! Reading logs to their end, printing a report, and the commands that need no more than that.
 
 use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
@@ -10,38 +10,69 @@ use anyhow::{Result, anyhow, bail};
 use crossbeam_channel::RecvTimeoutError;
 use indicatif::{ProgressBar, ProgressStyle};
 
-use super::args::{CheckFormat, ExtractFormat, Input, PlainFormat};
+use super::args::{ExtractFormat, GateOptions, Input, PlainFormat, ReproFormat};
 use super::paint;
 use crate::engine::{self, Progress, Shared};
 use crate::json::query::Query;
 use crate::overrides::SchemaOverrides;
+use crate::report::repro::Repro;
 use crate::report::{self, Out, SafeOutput, Selection, Summary, Values};
-use crate::review::drift::By;
+use crate::review::filter::Filter;
+use crate::review::sides::By;
 use crate::source::paths::reason;
 use crate::store::Store;
 use crate::text::counted;
 
-pub fn check(input: &Input, format: CheckFormat) -> Result<u8> {
-    report_on(input, false, Values::Masked, |selection, summary, out| match format {
-        CheckFormat::Text => {
-            report::check::text(selection, out, paint(&io::stdout()))?;
-            out.write_all(summary.lines(input.allow_unchecked, paint(&io::stdout())).as_bytes())
-        }
-        CheckFormat::Jsonl => report::check::jsonl(selection, out),
-        CheckFormat::Junit => report::junit::write(selection, out),
-    })
+/// Logs that were read to their end, and the filter for their rows.
+pub struct Logs {
+    shared: Shared,
+    filter: Filter,
+}
+
+impl Logs {
+    /// `keeps_context` keeps messages and outputs, which no verdict needs.
+    pub fn read(paths: &[PathBuf], options: &GateOptions, keeps_context: bool) -> Result<Self> {
+        let filter = options.filter()?;
+        Self::read_with(paths, options.schemas.load()?, filter, keeps_context)
+    }
+
+    pub fn read_with(
+        paths: &[PathBuf],
+        schemas: Arc<SchemaOverrides>,
+        filter: Filter,
+        keeps_context: bool,
+    ) -> Result<Self> {
+        let shared = load(paths, schemas, keeps_context || filter.reads_text())?;
+        engine::check_known(&shared.read())?;
+        warn(report::warnings(&shared.read(), true));
+        // Freeing every row would take longer than the process has left to live.
+        std::mem::forget(shared.clone());
+        Ok(Self { shared, filter })
+    }
+
+    /// Runs a report, which gives the exit status. It fails afterwards if a path could not be read.
+    pub fn report(&self, report: impl FnOnce(&Selection) -> Result<u8>) -> Result<u8> {
+        let store = self.shared.read();
+        let status = report(&Selection::new(&store, &self.filter))?;
+        check_all_read(&store).map(|()| status)
+    }
 }
 
 pub fn drift(input: &Input, format: PlainFormat, by: Option<By>) -> Result<u8> {
-    report_on(input, false, Values::Masked, |selection, summary, out| {
-        let drift = report::drift::gather(selection, by);
-        match format {
+    Logs::read(&input.logs, &input.gate, false)?.report(|selection| {
+        let (drift, summary) = (report::drift::gather(selection, by), Summary::of(selection));
+        let status = summary.exit_status(input.allow_unchecked);
+        warn(drift.nothing_to_compare.clone().filter(|_| matches!(format, PlainFormat::Jsonl)));
+        print(Values::Masked, |out| match format {
             PlainFormat::Text => {
-                report::drift::text(&drift, selection.store.sources.len() > 1, out, paint(&io::stdout()))?;
-                write!(out, "\n{}", summary.lines(input.allow_unchecked, paint(&io::stdout())))
+                let paint = paint(&io::stdout());
+                report::drift::text(&drift, selection.store.sources.len() > 1, out, paint)?;
+                drift.nothing_to_compare.iter().try_for_each(|why| writeln!(out, "\n{}", paint.warning(why)))?;
+                write!(out, "\n{}", summary.line(status, &[], paint))
             }
             PlainFormat::Jsonl => report::drift::jsonl(&drift, out),
-        }
+        })?;
+        Ok(status)
     })
 }
 
@@ -53,37 +84,35 @@ pub fn extract(input: &Input, paths: &[String], format: ExtractFormat) -> Result
         }
     }
     let reads_outputs = queries.iter().any(|query| query.only_key().is_none_or(|key| key == "output"));
-    report_on(input, reads_outputs, Values::AsLogged, |selection, _, out| {
-        let matched = match format {
-            ExtractFormat::Text => report::extract::text(selection, &queries, out, paint(&io::stdout()))?,
-            ExtractFormat::Jsonl => report::extract::jsonl(selection, &queries, out)?,
-            ExtractFormat::Csv => report::extract::csv(selection, &queries, out)?,
-        };
-        warn((matched == 0).then(|| {
-            "no row has a match. A call's values are under $.arguments, and its result's under $.output".into()
-        }));
-        Ok(())
+    Logs::read(&input.logs, &input.gate, reads_outputs)?.report(|selection| {
+        print(Values::AsLogged, |out| {
+            let matched = match format {
+                ExtractFormat::Text => report::extract::text(selection, &queries, out, paint(&io::stdout()))?,
+                ExtractFormat::Jsonl => report::extract::jsonl(selection, &queries, out)?,
+                ExtractFormat::Csv => report::extract::csv(selection, &queries, out)?,
+            };
+            warn((matched == 0).then(|| {
+                "no row has a match. A call's values are under $.arguments, and its result's under $.output".into()
+            }));
+            Ok(())
+        })?;
+        Ok(Summary::of(selection).exit_status(input.allow_unchecked))
     })
 }
 
-fn report_on(
-    input: &Input,
-    reads_outputs: bool,
-    values: Values,
-    report: impl FnOnce(&Selection, &Summary, Out) -> io::Result<()>,
-) -> Result<u8> {
-    let filter = input.gate.filter()?;
-    let shared = load(&input.logs, input.gate.schemas.load()?, reads_outputs || filter.reads_text())?;
-    let store = shared.read();
-    engine::check_known(&store)?;
-    let selection = Selection::new(&store, &filter);
-    let summary = Summary::of(&selection);
-    warn(report::warnings(&store, true));
-    print(values, |out| report(&selection, &summary, out))?;
-    // Freeing every row would take longer than the process has left to live.
-    std::mem::forget(shared.clone());
-    check_all_read(&store)?;
-    Ok(summary.exit_status(input.allow_unchecked))
+pub fn repro(paths: &[PathBuf], options: &GateOptions, with_context: bool, format: ReproFormat) -> Result<u8> {
+    Logs::read(paths, options, true)?.report(|selection| {
+        let Some(row) = selection.rows().find(|row| row.status().is_failed()) else {
+            bail!("no row failed, so there is nothing to reproduce. Give another log, or a wider --filter");
+        };
+        let repro = Repro::of(row, with_context);
+        warn((!repro.is_faithful).then(|| {
+            "the small log does not fail in just the same way, perhaps because of a stand-in. --no-mask keeps the real values".into()
+        }));
+        let text = if matches!(format, ReproFormat::Markdown) { repro.bug_report } else { repro.log };
+        // A mask would spoil the stand-ins, which have the shape of credentials.
+        print(Values::AsLogged, |out| out.write_all(text.as_bytes())).map(|()| 0)
+    })
 }
 
 /// A report on what could be read is worth printing, and must not pass for a report on everything.

@@ -6,13 +6,13 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::args::{FailOn, LintOptions, PlainFormat, SchemaOptions};
+use super::args::{FailOn, LintOptions, ReportFormat, SchemaOptions};
 use super::commands::{check_all_read, load, print, warn};
 use super::paint;
 use crate::engine::{self};
 use crate::overrides::{SchemaArgument, SchemaOverrides, has_schema_extension};
 use crate::report;
-use crate::report::Values;
+use crate::report::{Paint, Values, ci};
 use crate::review::catalogue::Declared;
 use crate::schema::lint::Level;
 use crate::source::paths::{files_in, logs_in, reason};
@@ -50,7 +50,7 @@ fn classify(path: &Path) -> FileContent {
     }
 }
 
-pub fn run(paths: &[PathBuf], options: &SchemaOptions, rules: &LintOptions, format: PlainFormat) -> Result<u8> {
+pub fn run(paths: &[PathBuf], options: &SchemaOptions, rules: &LintOptions, format: ReportFormat) -> Result<u8> {
     let (mut specs, mut logs, mut unreadable) = (options.specs(), Vec::new(), Vec::new());
     for path in paths {
         let in_folder = path.is_dir();
@@ -90,9 +90,16 @@ pub fn run(paths: &[PathBuf], options: &SchemaOptions, rules: &LintOptions, form
     catalogue.select(|rule| (rules.select.is_empty() || is_in(&rules.select, rule)) && !is_in(&rules.ignore, rule));
     store.rows().for_each(|row| catalogue.add(row));
     let has_calls = store.reported_rows() > 0;
-    print(Values::Masked, |out| match format {
-        PlainFormat::Text => report::lint::text(&catalogue, has_calls, out, paint(&io::stdout())),
-        PlainFormat::Jsonl => report::lint::jsonl(&catalogue, has_calls, out),
+    let values = if matches!(format, ReportFormat::Github) { Values::Annotations } else { Values::Masked };
+    let totals = report::lint::totals(&catalogue, Paint { enabled: false });
+    print(values, |out| match format {
+        ReportFormat::Text => report::lint::text(&catalogue, has_calls, out, paint(&io::stdout())),
+        ReportFormat::Jsonl => report::lint::jsonl(&catalogue, has_calls, out),
+        ReportFormat::Github => {
+            ci::github::write(&ci::of_lint(&catalogue), out).and_then(|()| writeln!(out, "{totals}"))
+        }
+        ReportFormat::Sarif => ci::sarif::write(&ci::of_lint(&catalogue), out),
+        ReportFormat::Markdown => ci::markdown::write("lint", &totals, &ci::of_lint(&catalogue), out),
     })?;
     std::mem::forget(shared.clone());
     check_all_read(&store)?;
@@ -100,7 +107,7 @@ pub fn run(paths: &[PathBuf], options: &SchemaOptions, rules: &LintOptions, form
         anyhow::bail!("cannot read {}: {}, so the report is incomplete", path.display(), reason(error));
     }
     let mut findings = catalogue.entries.iter().flat_map(|entry| &entry.findings);
-    Ok(match findings.any(|(finding, _)| finding.level == Level::Error || rules.fail_on == FailOn::Advice) {
+    Ok(match findings.any(|(finding, _)| finding.level == Level::Error || rules.fail_on != Some(FailOn::Error)) {
         true => 1,
         false if catalogue.entries.is_empty() || store.count(Status::Damaged) > 0 => 3,
         false => 0,

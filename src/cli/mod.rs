@@ -1,11 +1,15 @@
 //! Turns the command line into settings, runs a command, and gives its exit status.
 
 pub mod args;
+mod check;
 mod commands;
+mod compare;
+mod config;
 mod gate;
 mod lint;
 #[cfg(feature = "record")]
 mod record;
+mod tighten;
 
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
@@ -37,13 +41,21 @@ pub fn main() -> ExitCode {
     }))
 }
 
-fn run(cli: Cli) -> Result<u8> {
+fn run(mut cli: Cli) -> Result<u8> {
     if cli.no_mask {
         secrets::turn_off();
     }
+    if let Some(file) = config::apply(&mut cli)? {
+        _ = writeln!(io::stderr(), "note: using the options in {}", crate::text::visible(&file.display().to_string()));
+    }
     match cli.command {
         None => inspect(cli),
-        Some(Command::Check { input, format }) => commands::check(&input, format),
+        Some(Command::Check { input, excuses, format }) => check::run(&input, &excuses, format),
+        Some(Command::Compare { before, after, gate, format }) => {
+            compare::run(&before, after.as_deref(), &gate, format)
+        }
+        Some(Command::Tighten { logs, gate, out }) => tighten::run(&logs, &gate, out.as_deref()),
+        Some(Command::Repro { logs, gate, context, format }) => commands::repro(&logs, &gate, context, format),
         Some(Command::Drift { input, format, by }) => commands::drift(&input, format, by),
         Some(Command::Extract { paths, input, format }) => commands::extract(&input, &paths, format),
         Some(Command::Lint { paths, schemas, rules, format }) => lint::run(&paths, &schemas, &rules, format),
@@ -108,11 +120,13 @@ impl SchemaOptions {
 
 impl GateOptions {
     fn filter(&self) -> Result<Filter> {
-        let now = jiff::Timestamp::now().as_millisecond();
-        let parse =
-            |text: &str| Filter::parse(text, now).map_err(|error| anyhow!("--filter: {}", error.pointing_into(text)));
         // An open quote in one must not be closed by the next.
-        self.filters.iter().try_for_each(|text| parse(text).map(drop))?;
-        parse(&self.filters.join(" "))
+        self.filters.iter().try_for_each(|text| parse_filter("--filter", text).map(drop))?;
+        parse_filter("--filter", &self.filters.join(" "))
     }
+}
+
+fn parse_filter(option: &str, text: &str) -> Result<Filter> {
+    let now = jiff::Timestamp::now().as_millisecond();
+    Filter::parse(text, now).map_err(|error| anyhow!("{option}: {}", error.pointing_into(text)))
 }

@@ -53,7 +53,9 @@ fn summarize(path: &Path) -> Result<()> {
         commands::warn(report::warnings(&store, false));
         let errors = store.rows().filter(|row| row.status() == Status::Error).rev().take(SHOWN_ERRORS);
         commands::warn(errors.map(|row| format!("{}: {}", row.place(), row.mask().excerpt(&row.text()))));
-        say(Summary::of(&Selection::new(&store, &Filter::default())).lines(false, paint(&io::stderr())).trim_end());
+        let selection = Selection::new(&store, &Filter::default());
+        let summary = Summary::of(&selection);
+        say(summary.line(summary.exit_status(false), &[], paint(&io::stderr())).trim_end());
         say(&format!("to open the log, run: driftgate {}", visible(&shell_words::quote(&path.to_string_lossy()))));
     }
     Ok(())

@@ -6,6 +6,7 @@
 mod apis;
 mod containers;
 pub mod event;
+pub mod minimal_log;
 pub mod outcome;
 pub mod replies;
 mod spans;

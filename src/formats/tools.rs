@@ -18,6 +18,7 @@ pub struct WrittenTool<'a> {
     pub output_schema: Option<Node<'a>>,
     pub is_deferred: bool,
     pub is_async: bool,
+    pub description: Node<'a>,
     /// The provider in whose shape it is.
     pub provider: Option<Provider>,
     /// Its index in the outermost list.
@@ -46,6 +47,7 @@ pub(super) fn tool_set(written: Vec<WrittenTool>, registry: &SchemaRegistry) -> 
             input: tool.input_schema.map(add),
             output: tool.output_schema.map(add),
             is_async: tool.is_async,
+            description_hash: crate::text::hash(tool.description.str()) as u16,
         },
         is_deferred: tool.is_deferred,
         provider: tool.provider,
@@ -104,6 +106,7 @@ fn add<'a>(definition: Node<'a>, kind: ToolKind, namespace: &str, out: &mut Vec<
         output_schema: Some(body.get("output_schema").or(body.get("outputSchema"))).filter(|schema| schema.is_filled()),
         is_deferred: deferred.boolean() == Some(true),
         provider: own_schema.and_then(|_| provider_of(definition, body, kind)),
+        description: body.get("description"),
         position: 0,
         is_async: is_async.or(dumped_async).boolean() == Some(true),
     });

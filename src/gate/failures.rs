@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::wording::{self, Quoted};
 use crate::json::{Document, Node, SyntaxError, pointer};
-use crate::schema::{Schema, written_path};
+use crate::schema::{Schema, SchemaGraph, written_path};
 use crate::text::{clip, hash, listed};
 
 #[derive(Clone, Debug)]
@@ -92,20 +92,9 @@ impl Failure {
         matches!(self.reason, Reason::Required | Reason::DependentRequired | Reason::Dependencies)
     }
 
-    /// Sets [`Self::general_path`] from the value that failed, since a key may be digits too.
+    /// Sets [`Self::general_path`] from the value that failed.
     pub(super) fn generalise(&mut self, root: &Value) {
-        if !self.path.split('/').any(|segment| segment.starts_with(|first: char| first.is_ascii_digit())) {
-            return;
-        }
-        let (mut general, mut value) = (String::new(), root);
-        for segment in pointer::segments(&self.path) {
-            pointer::push(&mut general, if value.is_array() { "*" } else { &segment });
-            value = match value {
-                Value::Array(_) => segment.parse().map_or(&Value::Null, |index: usize| &value[index]),
-                _ => &value[&*segment],
-            };
-        }
-        self.general_path = Some(general);
+        self.general_path = general_path(&self.path, root, None);
     }
 
     pub(super) fn options(&self) -> &[Value] {
@@ -115,6 +104,26 @@ impl Failure {
             _ => &[],
         }
     }
+}
+
+/// The path with `*` for each array index, and with a `graph` for each key of a map too. `None` if that changes nothing.
+pub(super) fn general_path(path: &str, root: &Value, graph: Option<&SchemaGraph>) -> Option<String> {
+    let graph = graph.filter(|graph| graph.has_map);
+    if graph.is_none() && !path.split('/').any(|segment| segment.starts_with(|first: char| first.is_ascii_digit())) {
+        return None;
+    }
+    let (mut exact, mut general, mut value) = (String::new(), String::new(), root);
+    for segment in pointer::segments(path) {
+        // A key may be digits too, so only the value shows an index.
+        let is_data = value.is_array() || graph.is_some_and(|graph| graph.is_key_of_map(&exact, &segment));
+        pointer::push(&mut general, if is_data { "*" } else { &segment });
+        pointer::push(&mut exact, &segment);
+        value = match value {
+            Value::Array(_) => segment.parse().map_or(&Value::Null, |index: usize| &value[index]),
+            _ => &value[&*segment],
+        };
+    }
+    Some(general).filter(|general| general != path)
 }
 
 pub(super) fn repeated_keys(value: Node) -> Vec<Failure> {

@@ -256,7 +256,13 @@ fn combine_lookups<'a>(need: Need, lookups: impl Iterator<Item = (Lookup, &'a Av
     let (mut offering, mut lists_without_tool, mut is_unknown) = (Vec::new(), Vec::new(), false);
     for (lookup, tools) in lookups {
         match lookup {
-            Lookup::Found(schemas) if !offering.contains(&schemas) => offering.push(schemas),
+            Lookup::Found(schemas)
+                if !offering.iter().any(|known: &ToolSchemas| {
+                    ToolSchemas { description_hash: known.description_hash, ..schemas } == *known
+                }) =>
+            {
+                offering.push(schemas)
+            }
             Lookup::Found(_) => {}
             Lookup::NotOffered => lists_without_tool.extend(tools.sets().cloned()),
             Lookup::Unknown => is_unknown = true,

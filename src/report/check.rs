@@ -6,9 +6,11 @@ use std::io;
 use hashbrown::HashMap;
 use unicode_width::UnicodeWidthStr;
 
+use super::notices::{self, Notice};
 use super::{Out, Paint, Selection, push_json_line};
 use crate::gate::{Failure, Reason};
 use crate::json::{Node, Tape, pointer};
+use crate::review::groups::{Membership, memberships};
 use crate::review::host;
 use crate::review::record::{Field, RowJson};
 
@@ -17,75 +19,56 @@ use crate::text::{clip, counted, grouped, hash, visible};
 
 /// Of each kind, in one row. `--format jsonl` has them all.
 const SHOWN: usize = 12;
+/// How many rows of one group are printed whole.
+const ROWS_OF_A_GROUP: usize = 3;
 
 pub fn jsonl(selection: &Selection, out: Out) -> io::Result<()> {
     selection.print(out, |text, row| push_json_line(text, &RowJson(row, Field::reported())))
 }
 
-/// Something that is said once for each tool, at its first row.
-struct ToolWarning {
-    row: usize,
-    label: &'static str,
-    message: String,
-    count: usize,
-}
-
-#[derive(Default)]
-struct Page {
-    text: String,
-    warnings: HashMap<u64, ToolWarning>,
-    tape: Tape,
-}
-
-impl Page {
-    fn add_warning(&mut self, row: RowView, label: &'static str, key: u64, message: impl FnOnce() -> String) {
-        self.warnings
-            .entry(hash((row.server(), row.name(), label, key)))
-            .or_insert_with(|| ToolWarning { row: row.index(), label, message: message(), count: 0 })
-            .count += 1;
-    }
-}
-
-/// Prints each failed row, and then the findings and reasons of the others.
+/// Prints the first rows of each group, then how many more each has, and then the findings and reasons of other rows.
 pub fn text(selection: &Selection, out: Out, paint: Paint) -> io::Result<()> {
-    let add = |page: &mut Page, row: RowView| {
-        if row.status().is_failed() {
-            return failed_row(row, paint, &mut page.tape, &mut page.text);
-        }
-        for finding in row.findings() {
-            // Each error of the host's is a fault of its own.
-            let key = if finding.code == "host-error" { hash(&finding.message) } else { 0 };
-            page.add_warning(row, finding.code, key, || finding.message);
-        }
-        if row.status() == Status::Unchecked {
-            page.add_warning(row, "", hash(&row.verdict().undecided), || {
-                row.why_unchecked().unwrap_or_default().into()
+    let (mut text, mut tape) = (String::new(), Tape::default());
+    let (mut counts, mut folded, mut folded_by_key) = (HashMap::<u64, usize>::new(), Vec::new(), HashMap::new());
+    for row in selection.rows().filter(|row| row.status().is_failed()) {
+        // A breach must not be folded away behind calls that were refused.
+        let key = |group: &Membership| hash((group.key(), row.status() == Status::Breach));
+        let mut keys: Vec<u64> = memberships(row).map(|group| key(&group)).collect();
+        keys.sort_unstable();
+        keys.dedup();
+        if keys.iter().any(|key| counts.get(key).is_none_or(|shown| *shown < ROWS_OF_A_GROUP)) {
+            keys.iter().for_each(|key| *counts.entry(*key).or_default() += 1);
+            failed_row(row, paint, &mut tape, &mut text);
+            out.write_all(std::mem::take(&mut text).as_bytes())?;
+        } else if let Some(group) = memberships(row).next() {
+            let place = *folded_by_key.entry(key(&group)).or_insert_with(|| {
+                folded.push((group.name(), row.status(), 0));
+                folded.len() - 1
             });
+            folded[place].2 += 1;
         }
-    };
-    let mut warnings: HashMap<u64, ToolWarning> = HashMap::new();
-    selection.fold(add, |page: Page| {
-        page.warnings.into_iter().for_each(|(key, warning)| {
-            _ = warnings.entry(key).and_modify(|known| known.count += warning.count).or_insert(warning)
-        });
-        out.write_all(page.text.as_bytes())
-    })?;
-
-    let mut warnings: Vec<ToolWarning> = warnings.into_values().collect();
-    warnings.sort_by_key(|warning| (warning.row, warning.label));
-    let mut text = String::new();
-    for ToolWarning { row, label, message, count } in warnings {
-        let row = selection.store.row(row);
-        let label = if label.is_empty() { "UNCHECKED".into() } else { format!("warning[{label}]") };
-        _ = writeln!(text, "{} {}: {}", paint.warning(&label), paint.bold(&row.label()), paint.plain(&message));
-        let more = if count > 1 { format!(", and {} more", grouped(count - 1)) } else { String::new() };
-        _ = writeln!(text, "  {} {}:{}{more}\n", paint.frame("-->"), paint.plain(&row.source().name), row.line());
     }
-    for row in
-        selection.store.rows().filter(|row| row.status() == Status::Error).take(selection.store.count(Status::Error))
-    {
-        _ = writeln!(text, "{}: {}", paint.warning("warning"), paint.plain(&row.mask().excerpt(&row.text())));
-        _ = writeln!(text, "  {} {}:{}\n", paint.frame("-->"), paint.plain(&row.source().name), row.line());
+    for (name, status, count) in &folded {
+        let like = format!("{} more with {} at {}", grouped(*count), name.kind, clip(pointer::shown(&name.path), 100));
+        _ = writeln!(
+            text,
+            "{} {}: {}",
+            paint.bad(status.word()),
+            paint.bold(&clip(&name.label(), 120)),
+            paint.plain(&like)
+        );
+    }
+    text.push_str(if folded.is_empty() { "" } else { "\n" });
+    for Notice { row, code, message, count } in notices::gather(selection) {
+        let row = selection.store.row(row);
+        _ = match code {
+            notices::SERVICE => write!(text, "{}", paint.warning("warning")),
+            notices::UNCHECKED => write!(text, "{} {}", paint.warning("UNCHECKED"), paint.bold(&row.label())),
+            _ => write!(text, "{} {}", paint.warning(&format!("warning[{code}]")), paint.bold(&row.label())),
+        };
+        let more = if count > 1 { format!(", and {} more", grouped(count - 1)) } else { String::new() };
+        _ = writeln!(text, ": {}", paint.plain(&message));
+        _ = writeln!(text, "  {} {}:{}{more}\n", paint.frame("-->"), paint.plain(&row.source().name), row.line());
     }
     out.write_all(text.as_bytes())
 }

@@ -2,13 +2,14 @@
 
 use std::io;
 
-use comfy_table::{CellAlignment, Table, presets};
 use serde_json::json;
 
-use super::{Out, Paint, Selection, json_line};
+use super::{Out, Paint, Selection, compare, json_line, table};
+use crate::gate::CauseKind;
 use crate::json::pointer;
-use crate::review::drift::{By, Drift, DriftBuilder, Group, Occurrence};
-use crate::text::{clip, grouped, percent, visible};
+use crate::review::drift::{Drift, DriftBuilder, Group, Occurrence};
+use crate::review::sides::By;
+use crate::text::{clip, grouped, percent};
 
 pub fn gather(selection: &Selection, by: Option<By>) -> Drift {
     let mut builder = DriftBuilder::new(by, selection.store.len());
@@ -18,17 +19,21 @@ pub fn gather(selection: &Selection, by: Option<By>) -> Drift {
 
 pub fn jsonl(drift: &Drift, out: Out) -> io::Result<()> {
     drift.groups.iter().try_for_each(|group| {
+        let (name, total) = (&group.name, group.total);
         let mut line = json!({
-            "check": group.check, "server": group.server, "path": group.path, "reason": group.reason.word(), "count": group.count, "rows": group.rows,
-            "first_line": group.first.line, "last_line": group.last.line, "recovered": group.recovered,
-            "first_source": group.first.source, "last_source": group.last.source, "breaches": group.breaches,
-            "cause": group.cause(),
+            "check": name.check, "server": name.server, "path": name.path, "reason": group.reason().word(),
+            "count": total.count, "rows": total.rows, "first_line": group.first.line, "last_line": group.last.line,
+            "recovered": group.recovered, "first_source": group.first.source, "last_source": group.last.source,
+            "breaches": total.breaches, "cause": group.cause.map(CauseKind::word),
         });
         if !drift.keys.is_empty() {
-            let sides = drift.keys.iter().zip(&group.split).filter(|(_, (_, rows))| *rows > 0);
-            line["by"] =
-                sides.map(|(key, (count, rows))| json!({ "key": key, "count": count, "rows": rows })).collect();
-            line["change"] = group.change().into();
+            let sides = drift.keys.iter().zip(&group.split).filter(|(_, rate)| rate.rows > 0);
+            line["by"] = sides
+                .map(|(key, rate)| json!({ "key": key, "count": rate.count, "rows": rate.rows, "breaches": rate.breaches }))
+                .collect();
+            line["change"] = group.change.map_or(0.0, |change| change.difference()).into();
+            line["p_value"] = group.change.map(|change| change.p_value).into();
+            line["verdict"] = group.change.map(|change| <&str>::from(change.trend)).into();
         }
         json_line(out, &line)
     })
@@ -42,48 +47,30 @@ pub fn text(drift: &Drift, has_many_sources: bool, out: Out, paint: Paint) -> io
         if has_many_sources { format!("{}:{}", at.source, at.line) } else { format!("line {}", at.line) }
     };
     let cells = |group: &Group| {
-        let cause = group.cause().unwrap_or_default();
         let mut cells = vec![
-            grouped(group.count),
-            percent(group.count, group.rows),
-            clip(&group.label(), 40).into(),
-            clip(pointer::shown(&group.path), 50).into(),
-            group.reason.to_string(),
-            cause.into(),
+            grouped(group.total.count),
+            percent(group.total.count, group.total.rows),
+            clip(&group.name.label(), 40).into(),
+            clip(pointer::shown(&group.name.path), 50).into(),
+            group.reason().to_string(),
+            group.cause.map_or("", CauseKind::word).into(),
+            grouped(group.total.breaches),
         ];
         if drift.keys.is_empty() {
-            cells.extend([
-                grouped(group.recovered),
-                occurrence(&group.first),
-                occurrence(&group.last),
-                format!("│{}│", group.sparkline()),
-            ]);
+            let (first, last) = (occurrence(&group.first), occurrence(&group.last));
+            cells.extend([grouped(group.recovered), first, last, format!("│{}│", group.sparkline())]);
         } else {
-            cells.push(format!("{:.1} pts", 100.0 * group.change()));
-            cells.extend(group.split.iter().map(|(count, rows)| {
-                if *rows == 0 { "–".into() } else { format!("{} of {}", percent(*count, *rows), grouped(*rows)) }
-            }));
+            cells.push(group.change.map_or("–".into(), |change| change.in_words()));
+            cells.extend(group.split.iter().copied().map(compare::rate));
         }
         cells
     };
-    let mut header: Vec<String> = ["count", "rate", "tool", "path", "reason", "cause"].map(String::from).into();
+    let mut heading: Vec<String> =
+        ["count", "rate", "tool", "path", "reason", "cause", "breaches"].map(String::from).into();
     match drift.keys.is_empty() {
-        true => header.extend(["recovered", "first", "last", "over the log"].map(String::from)),
-        false => header.extend(["change".into()].into_iter().chain(drift.keys.iter().cloned())),
+        true => heading.extend(["recovered", "first", "last", "over the log"].map(String::from)),
+        false => heading.extend(["change".into()].into_iter().chain(drift.keys.iter().cloned())),
     }
-    let mut table = Table::new();
-    table.load_style(presets::NOTHING);
-    let shown = |line: Vec<String>| line.iter().map(|cell| visible(cell).into_owned()).collect::<Vec<_>>();
-    table.add_rows([header].into_iter().chain(drift.groups.iter().map(cells)).map(shown));
-    for (place, column) in table.column_iter_mut().enumerate() {
-        let is_number = matches!(place, 0 | 1 | 6) || (place > 6 && !drift.keys.is_empty());
-        column.set_padding((0, 2)).set_cell_alignment(if is_number {
-            CellAlignment::Right
-        } else {
-            CellAlignment::Left
-        });
-    }
-    table.lines().enumerate().try_for_each(|(index, line)| {
-        writeln!(out, "{}", if index == 0 { paint.bold(line.trim_end()) } else { paint.plain(line.trim_end()) })
-    })
+    let is_number = |column: usize| matches!(column, 0 | 1 | 6 | 7) || (column > 7 && !drift.keys.is_empty());
+    table::write([heading].into_iter().chain(drift.groups.iter().map(cells)).collect(), is_number, out, paint)
 }

@@ -2,15 +2,24 @@
 
 use std::io::{self, BufWriter};
 
+use hashbrown::HashSet;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use super::{Out, Paint, Selection, check};
 use crate::ids::Id;
 use crate::json::Tape;
+use crate::review::compare::Comparison;
+use crate::review::groups::memberships;
 use crate::store::{RowView, SourceId, Status};
 use crate::text::{clip, visible};
 
-pub fn write(selection: &Selection, out: Out) -> io::Result<()> {
+/// A failed row that a `baseline` excuses is a skipped test.
+pub fn write(selection: &Selection, baseline: Option<&Comparison>, out: Out) -> io::Result<()> {
+    let regressions: Option<HashSet<u64>> = baseline.map(|it| it.regressions().map(|group| group.name.key()).collect());
+    let case = |row: RowView| {
+        let is_excused = |regressions: &HashSet<u64>| !memberships(row).any(|group| regressions.contains(&group.key()));
+        case(row, row.status().is_failed() && regressions.as_ref().is_some_and(is_excused))
+    };
     let store = selection.store;
     let mut suites: Vec<TestSuite> = store.sources.iter().map(|source| TestSuite::new(xml(&source.name))).collect();
     let mut add = |(source, case): (SourceId, TestCase)| _ = suites[source.index()].add_test_case(case);
@@ -53,14 +62,17 @@ fn legal(text: &str) -> String {
     text.replace('\u{fffe}', "\\ufffe").replace('\u{ffff}', "\\uffff")
 }
 
-fn case(row: RowView) -> (SourceId, TestCase) {
+fn case(row: RowView, is_excused: bool) -> (SourceId, TestCase) {
     let mut status = match row.status() {
+        _ if is_excused => TestCaseStatus::skipped(),
         Status::Pass => TestCaseStatus::success(),
         Status::Fail | Status::Breach => TestCaseStatus::non_success(NonSuccessKind::Failure),
         Status::Damaged => TestCaseStatus::non_success(NonSuccessKind::Error),
         _ => TestCaseStatus::skipped(),
     };
-    if row.status().is_failed() {
+    if is_excused {
+        status.set_message(xml(&format!("the baseline excuses it: {}", row.headline(2))));
+    } else if row.status().is_failed() {
         let mut description = String::new();
         check::failed_row(row, Paint { enabled: false }, &mut Tape::default(), &mut description);
         status.set_type(row.status().word()).set_message(xml(&row.headline(2))).set_description(legal(&description));

@@ -48,17 +48,22 @@ pub fn text(catalogue: &Catalogue, has_calls: bool, out: Out, paint: Paint) -> i
         }
         writeln!(out)?;
     }
+    writeln!(out, "{}", totals(catalogue, paint))
+}
+
+/// The last line.
+pub fn totals(catalogue: &Catalogue, paint: Paint) -> String {
+    let findings = in_order(catalogue);
     let schemas = counted(catalogue.entries.len(), "schema");
     let with_findings = grouped(catalogue.entries.iter().filter(|entry| !entry.findings.is_empty()).count());
     let totals = format!("{} in {with_findings} of {schemas}", counted(findings.len(), "finding"));
     match findings.iter().filter(|(_, finding, _)| finding.level == Level::Error).count() {
-        _ if catalogue.entries.is_empty() => writeln!(
-            out,
+        _ if catalogue.entries.is_empty() => format!(
             "{}: no schema was found. Give a schema file, or a log that holds its tools",
             paint.warning("nothing was checked")
         ),
-        _ if findings.is_empty() => writeln!(out, "{}: no findings in {schemas}", paint.good("tight")),
-        0 => writeln!(out, "{}: {totals}, and no errors", paint.warning("loose")),
-        errors => writeln!(out, "{}: {totals}, with {}", paint.bad("failed"), counted(errors, "error")),
+        _ if findings.is_empty() => format!("{}: no findings in {schemas}", paint.good("tight")),
+        0 => format!("{}: {totals}, and no errors", paint.warning("loose")),
+        errors => format!("{}: {totals}, with {}", paint.bad("failed"), counted(errors, "error")),
     }
 }

@@ -1,20 +1,26 @@
-//! What the commands print: text, JSON Lines, JUnit and CSV.
+//! What the commands print.
 
 pub mod check;
+pub mod ci;
+pub mod compare;
 pub mod drift;
 pub mod extract;
 pub mod gate;
 pub mod junit;
 pub mod lint;
+mod notices;
 mod output;
 mod paint;
+pub mod repro;
 mod summary;
+mod table;
+pub mod tighten;
 
 use std::io::{self, Write};
 
 pub use output::{SafeOutput, Values};
 pub use paint::Paint;
-pub use summary::{Summary, warnings};
+pub use summary::{Summary, verdict, warnings};
 
 use crate::parallel;
 use crate::review::filter::{Filter, Matcher};
@@ -37,6 +43,19 @@ impl<'a> Selection<'a> {
 
     pub fn rows(&self) -> impl Iterator<Item = RowView<'a>> {
         self.within(0..self.store.len())
+    }
+
+    /// How many of its rows match one of these filters. A damaged record or an error can match too.
+    pub fn count_matching_any(&self, filters: &[Filter]) -> usize {
+        let matchers: Vec<_> =
+            filters.iter().map(|filter| (filter.bind(self.store), filter.names_a_notice())).collect();
+        let matches = |row: &RowView| {
+            let mut applying =
+                matchers.iter().filter(|(_, names_a_notice)| *names_a_notice || !row.status().is_notice());
+            applying.any(|(matcher, _)| matcher.matches(*row))
+                && (row.status().is_notice() || self.matcher.matches(*row))
+        };
+        if filters.is_empty() { 0 } else { self.store.rows().filter(matches).count() }
     }
 
     fn within(&self, range: std::ops::Range<usize>) -> impl Iterator<Item = RowView<'a>> {

@@ -16,6 +16,8 @@ const BUFFER: usize = 1 << 16;
 pub enum Values {
     Masked,
     AsLogged,
+    /// They are masked, and the report's own lines are commands to a CI runner.
+    Annotations,
 }
 
 /// It must be flushed at the end.
@@ -32,8 +34,9 @@ impl<W: Write> SafeOutput<W> {
 
     fn write_pending(&mut self, length: usize) -> io::Result<()> {
         let text = String::from_utf8_lossy(&self.pending[..length]);
-        let masked = if self.values == Values::Masked { secrets::without_tokens(&text) } else { Cow::Borrowed(&*text) };
-        let outcome = self.out.write_all(without_commands(&masked).as_bytes());
+        let masked =
+            if self.values != Values::AsLogged { secrets::without_tokens(&text) } else { Cow::Borrowed(&*text) };
+        let outcome = self.out.write_all(without_commands(&masked, self.values == Values::Annotations).as_bytes());
         self.pending.drain(..length);
         outcome
     }
@@ -57,7 +60,7 @@ impl<W: Write> Write for SafeOutput<W> {
 }
 
 /// A runner obeys `##[` and `##vso[` anywhere, and `::` at the start of a line. Inside JSON, the escape keeps the value.
-fn without_commands(text: &str) -> Cow<'_, str> {
+fn without_commands(text: &str, keeps_annotations: bool) -> Cow<'_, str> {
     static COMMAND: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"##(?i-u:vso)?\[|(?m:^)[^\S\n]*::").expect("the pattern is fixed and valid"));
     if [b"##", b"::"].iter().all(|mark| memchr::memmem::find(text.as_bytes(), *mark).is_none()) {
@@ -65,6 +68,9 @@ fn without_commands(text: &str) -> Cow<'_, str> {
     }
     COMMAND.replace_all(text, |found: &regex::Captures| {
         let (start, last) = found[0].split_at(found[0].len() - 1);
+        if keeps_annotations && last == ":" {
+            return found[0].to_owned();
+        }
         format!("{start}\\u{:04x}", last.as_bytes()[0])
     })
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{Paint, Selection};
 use crate::overrides::{Entry, OverrideId, Purpose};
+use crate::review::compare::Comparison;
 use crate::store::{RowView, Status, Store};
 use crate::text::{counted, did_you_mean, grouped};
 
@@ -14,8 +15,8 @@ struct Counts {
     unchecked: usize,
 }
 
-#[derive(Clone, Debug, Default)]
-pub struct Summary {
+pub struct Summary<'a> {
+    selection: &'a Selection<'a>,
     calls: Counts,
     cards: Counts,
     breaches: usize,
@@ -25,18 +26,25 @@ pub struct Summary {
     skipped: (u64, u64),
     /// Rows that the filter left out.
     filtered: usize,
-    /// How many rows have each finding, apart from a breach.
-    findings: BTreeMap<&'static str, usize>,
 }
 
-impl Summary {
-    pub fn of(selection: &Selection) -> Self {
+impl<'a> Summary<'a> {
+    pub fn of(selection: &'a Selection<'a>) -> Self {
         let store = selection.store;
         let skipped = store
             .sources
             .iter()
             .fold((0, 0), |sum, source| (sum.0 + source.counts.text_lines, sum.1 + source.counts.unknown));
-        let mut summary = Self { damaged: store.count(Status::Damaged), skipped, ..Self::default() };
+        let mut summary = Self {
+            selection,
+            calls: Counts::default(),
+            cards: Counts::default(),
+            breaches: 0,
+            answers: 0,
+            damaged: store.count(Status::Damaged),
+            skipped,
+            filtered: 0,
+        };
         let mut selected = 0;
         for row in selection.rows() {
             let counts = if row.is_card() { &mut summary.cards } else { &mut summary.calls };
@@ -50,27 +58,48 @@ impl Summary {
             selected += 1;
         }
         summary.filtered = store.reported_rows() - selected;
-        let add =
-            |codes: &mut Vec<&'static str>, row: RowView| codes.extend(row.findings().map(|finding| finding.code));
-        // Counting writes nothing, so it cannot fail.
-        _ = selection.fold(add, |codes| {
-            codes.into_iter().for_each(|code| *summary.findings.entry(code).or_default() += 1);
-            Ok(())
-        });
-        summary.findings.remove("breach");
         summary
     }
 
     pub fn exit_status(&self, allow_unchecked: bool) -> u8 {
-        let unchecked = self.calls.unchecked + self.cards.unchecked;
-        match self.calls.pass + self.cards.pass {
-            _ if self.calls.fail + self.cards.fail > 0 => 1,
-            passed if passed == 0 || self.damaged > 0 || (unchecked > 0 && !allow_unchecked) => 3,
-            _ => 0,
+        if self.calls.fail + self.cards.fail > 0 { 1 } else { self.status_apart_from_failures(allow_unchecked) }
+    }
+
+    /// 3 if the run is incomplete, or else 0.
+    pub fn status_apart_from_failures(&self, allow_unchecked: bool) -> u8 {
+        let has_unchecked = self.calls.unchecked + self.cards.unchecked > 0;
+        if !self.has_checked() || self.damaged > 0 || (has_unchecked && !allow_unchecked) { 3 } else { 0 }
+    }
+
+    /// A baseline also excuses the unchecked calls of tools that had some when it was written.
+    pub fn status_against(&self, baseline: &Comparison, allow_unchecked: bool) -> u8 {
+        match baseline.regressions().next() {
+            Some(_) => 1,
+            None if !baseline.no_longer_checked.is_empty() => 3,
+            None => self.status_apart_from_failures(allow_unchecked || baseline.never_checked.is_empty()),
         }
     }
 
-    pub fn lines(&self, allow_unchecked: bool, paint: Paint) -> String {
+    /// How many rows have each finding, apart from a breach.
+    fn findings(&self) -> BTreeMap<&'static str, usize> {
+        let add =
+            |codes: &mut Vec<&'static str>, row: RowView| codes.extend(row.findings().map(|finding| finding.code));
+        let mut counts = BTreeMap::new();
+        // Counting writes nothing, so it cannot fail.
+        _ = self.selection.fold(add, |codes| {
+            codes.into_iter().for_each(|code| *counts.entry(code).or_default() += 1);
+            Ok(())
+        });
+        counts.remove("breach");
+        counts
+    }
+
+    fn has_checked(&self) -> bool {
+        self.calls.pass + self.calls.fail + self.cards.pass + self.cards.fail > 0
+    }
+
+    /// A run's last line. `notes` go at its end.
+    pub fn line(&self, status: u8, notes: &[String], paint: Paint) -> String {
         let part = |counts: Counts, noun: &str| {
             let total = counts.pass + counts.fail + counts.unchecked;
             let parts = [(counts.pass, "pass"), (counts.fail, "fail"), (counts.unchecked, "unchecked")];
@@ -84,7 +113,7 @@ impl Summary {
         let count =
             |count: usize, noun: &str, after: &str| (count > 0).then(|| format!("{}{after}", counted(count, noun)));
         let findings: Vec<String> =
-            self.findings.iter().map(|(code, count)| format!("{} {code}", grouped(*count))).collect();
+            self.findings().iter().map(|(code, count)| format!("{} {code}", grouped(*count))).collect();
         let parts = [
             part(self.calls, "call"),
             count(self.breaches, "breach", ""),
@@ -96,19 +125,25 @@ impl Summary {
             count(self.skipped.0 as usize, "plain line", " skipped"),
             count(self.skipped.1 as usize, "unknown record", " skipped"),
         ];
-        let verdict = match self.exit_status(allow_unchecked) {
-            0 => paint.good("passed"),
-            1 => paint.bad("failed"),
-            _ if self.calls.pass + self.cards.pass == 0 => paint.warning("nothing was checked"),
-            _ => paint.warning("incomplete"),
-        };
-        let parts: Vec<String> = parts.into_iter().flatten().collect();
+        let verdict =
+            if self.has_checked() { verdict(status, paint) } else { paint.warning("nothing was checked").to_string() };
+        let parts: Vec<String> = parts.into_iter().flatten().chain(notes.iter().cloned()).collect();
         if parts.is_empty() {
             format!("{verdict}: no calls and no answers\n")
         } else {
             format!("{verdict}: {}\n", parts.join(" · "))
         }
     }
+}
+
+/// An exit status in a word.
+pub fn verdict(status: u8, paint: Paint) -> String {
+    match status {
+        0 => paint.good("passed"),
+        1 => paint.bad("failed"),
+        _ => paint.warning("incomplete"),
+    }
+    .to_string()
 }
 
 /// Damaged records, logs that gave nothing, and schemas that no call used.

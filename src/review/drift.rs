@@ -1,68 +1,76 @@
-//! Failures grouped by tool, path and reason.
+//! Failures grouped by tool, cause and path.
 
 use hashbrown::HashMap;
 
+use super::groups::{GroupName, Membership, memberships};
+use super::rates::{Change, Rate};
+use super::sides::{By, Sides};
 use crate::gate::{CauseKind, Gate, Reason};
 use crate::store::{RowId, RowView, Status};
-use crate::text::{hash, tool_label};
+use crate::text::hash;
 
 /// How many parts of the log a group's occurrences are counted in.
 const BUCKETS: usize = 16;
 
-/// What to set rates side by side by.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-pub enum By {
-    Model,
-    Day,
-    Schema,
-}
-
 #[derive(Clone, Debug)]
 pub struct Occurrence {
+    /// The row's index in its store.
+    pub row: usize,
     pub source: String,
     pub line: u32,
     pub time: Option<jiff::Timestamp>,
 }
 
+impl Occurrence {
+    fn of(row: RowView) -> Self {
+        Self { row: row.index(), source: row.source().name.clone(), line: row.line(), time: row.time() }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Group {
-    pub check: String,
-    pub server: Option<String>,
-    pub path: String,
-    pub reason: Reason,
-    /// Rows with this failure, and all rows of the tool.
-    pub count: usize,
-    pub rows: usize,
-    pub breaches: usize,
+    pub name: GroupName,
+    pub cause: Option<CauseKind>,
+    /// Its rows, among all rows of the tool.
+    pub total: Rate,
     /// Rows that a pass of the tool followed in their session.
     pub recovered: usize,
+    /// Rows that pass the log's schema, and fail the command line's.
+    pub newly_failing: usize,
     pub first: Occurrence,
     pub last: Occurrence,
-    /// Each kind of cause behind it with its count and an example, most common first.
-    pub causes: Vec<(Option<CauseKind>, usize, String)>,
+    /// The index of its first breach, or else of its first row.
+    pub example: usize,
     pub buckets: [usize; BUCKETS],
-    /// Its count and the tool's rows, under each of [`Drift::keys`].
-    pub split: Vec<(usize, usize)>,
-    /// The last row that has it.
-    pub last_row: usize,
+    /// Its rate under each of [`Drift::keys`].
+    pub split: Vec<Rate>,
+    /// The latest of those against all before it, if there are two.
+    pub change: Option<Change>,
+    /// How many of its rows have each reason.
+    reasons: Vec<(Reason, usize)>,
 }
 
 impl Group {
-    /// The tool's name, with its server.
-    pub fn label(&self) -> String {
-        tool_label(self.server.as_deref(), &self.check).into()
+    fn new(membership: &Membership, row: RowView) -> Self {
+        Self {
+            name: membership.name(),
+            cause: membership.cause,
+            total: Rate::default(),
+            recovered: 0,
+            newly_failing: 0,
+            first: Occurrence::of(row),
+            last: Occurrence::of(row),
+            example: row.index(),
+            buckets: [0; BUCKETS],
+            split: Vec::new(),
+            change: None,
+            reasons: vec![(membership.failure.reason, 0)],
+        }
     }
 
-    /// The name of its most common cause.
-    pub fn cause(&self) -> Option<&'static str> {
-        Some(self.causes.first()?.0?.word())
-    }
-
-    /// How far apart its highest and lowest rates are.
-    pub fn change(&self) -> f64 {
-        let rates =
-            || self.split.iter().filter(|(_, rows)| *rows > 0).map(|(count, rows)| *count as f64 / *rows as f64);
-        (rates().fold(0.0, f64::max) - rates().fold(1.0, f64::min)).max(0.0)
+    /// Its most common reason. Of equals, the first that was seen.
+    pub fn reason(&self) -> Reason {
+        self.reasons.iter().rev().max_by_key(|(_, count)| *count).map_or(Reason::Json, |(reason, _)| *reason)
     }
 
     pub fn sparkline(&self) -> String {
@@ -73,32 +81,43 @@ impl Group {
     }
 }
 
+/// The rows of one tool, or the cards.
+#[derive(Clone, Debug, Default)]
+pub struct ToolRows {
+    pub check: String,
+    pub server: Option<String>,
+    /// Those that passed or failed.
+    pub checked: usize,
+    pub unchecked: usize,
+    /// The index of the last.
+    pub last_row: usize,
+    /// How many there are on each side.
+    split: Vec<usize>,
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Drift {
     pub groups: Vec<Group>,
-    /// The models, days or schema versions, in order of first appearance; days in order of time.
+    /// In order of first appearance.
+    pub tools: Vec<ToolRows>,
+    /// The models, days, files or schema versions that it is split by, earliest first.
     pub keys: Vec<String>,
+    /// Why a split shows no change, if it has fewer than two sides.
+    pub nothing_to_compare: Option<String>,
 }
 
 /// Gathers a [`Drift`] one row at a time.
 #[derive(Default)]
 pub struct DriftBuilder {
-    by: Option<By>,
+    sides: Sides,
     length: usize,
-    groups: Vec<Group>,
+    drift: Drift,
     group_by_key: HashMap<u64, usize>,
-    keys: Vec<String>,
-    key_by_hash: HashMap<u64, usize>,
-    /// Each tool's rows under each key, and its schemas in order.
-    tools: HashMap<u64, (Vec<usize>, Vec<u64>)>,
+    tool_by_key: HashMap<u64, usize>,
     recovers: HashMap<RowId, bool>,
 }
 
-fn tool_key(server: Option<&str>, name: &str) -> u64 {
-    hash((server, name))
-}
-
-fn bump<T: Default + Clone>(counts: &mut Vec<T>, place: usize) -> &mut T {
+fn slot<T: Default + Clone>(counts: &mut Vec<T>, place: usize) -> &mut T {
     counts.resize(counts.len().max(place + 1), T::default());
     &mut counts[place]
 }
@@ -106,91 +125,57 @@ fn bump<T: Default + Clone>(counts: &mut Vec<T>, place: usize) -> &mut T {
 impl DriftBuilder {
     /// `length` is how many rows the store has.
     pub fn new(by: Option<By>, length: usize) -> Self {
-        Self { by, length, ..Self::default() }
+        Self { sides: Sides::new(by), length, ..Self::default() }
     }
 
     pub fn add(&mut self, row: RowView) {
         if row.status().is_notice() {
             return;
         }
-        let key = self.key_of(row);
-        *bump(&mut self.tools.entry(tool_key(row.server(), row.name())).or_default().0, key) += 1;
-        if row.gate() != Gate::Fail {
-            return;
-        }
-        let (verdict, recovered) = (row.verdict(), self.recovers(row));
-        let occurrence = Occurrence { source: row.source().name.clone(), line: row.line(), time: row.time() };
-        let mut cause_of = vec![None; verdict.failures.len()];
-        verdict
-            .causes
-            .iter()
-            .rev()
-            .for_each(|cause| cause.explains.iter().for_each(|failure| cause_of[*failure] = Some(cause)));
-        for (failure, cause) in verdict.failures.iter().zip(cause_of) {
-            let place = *self
-                .group_by_key
-                .entry(hash((row.server(), row.name(), failure.general_path(), failure.reason)))
-                .or_insert(self.groups.len());
-            if place == self.groups.len() {
-                self.groups.push(Group {
-                    check: row.name().into(),
-                    server: row.server().map(String::from),
-                    path: failure.general_path().into(),
-                    reason: failure.reason,
-                    count: 0,
-                    rows: 0,
-                    breaches: 0,
-                    recovered: 0,
-                    first: occurrence.clone(),
-                    last: occurrence.clone(),
-                    causes: Vec::new(),
-                    buckets: [0; BUCKETS],
-                    split: Vec::new(),
-                    last_row: usize::MAX,
-                });
-            }
-            let group = &mut self.groups[place];
-            if std::mem::replace(&mut group.last_row, row.index()) == row.index() {
-                continue;
-            }
-            group.count += 1;
-            group.breaches += usize::from(row.status() == Status::Breach);
-            group.recovered += usize::from(recovered);
-            group.last = occurrence.clone();
-            group.buckets[(row.index() * BUCKETS / self.length.max(1)).min(BUCKETS - 1)] += 1;
-            bump(&mut group.split, key).0 += 1;
-            let (kind, message) = cause.map_or((None, &failure.message), |cause| (Some(cause.kind), &cause.message));
-            match group.causes.iter_mut().find(|(known, ..)| *known == kind) {
-                Some((_, count, _)) => *count += 1,
-                None => group.causes.push((kind, 1, message.clone())),
-            }
+        let (side, tools) = (self.sides.of(row), &mut self.drift.tools);
+        let place = *self.tool_by_key.entry(hash((row.server(), row.name()))).or_insert_with(|| {
+            tools.push(ToolRows {
+                check: row.name().into(),
+                server: row.server().map(String::from),
+                ..ToolRows::default()
+            });
+            tools.len() - 1
+        });
+        let tool = &mut tools[place];
+        *slot(&mut tool.split, side) += 1;
+        tool.checked += usize::from(row.gate() != Gate::Unchecked);
+        tool.unchecked += usize::from(row.gate() == Gate::Unchecked);
+        tool.last_row = row.index();
+        if row.gate() == Gate::Fail {
+            let recovered = self.recovers(row);
+            memberships(row).for_each(|membership| self.count(row, &membership, side, recovered));
         }
     }
 
-    fn key_of(&mut self, row: RowView) -> usize {
-        let mut intern = |key: u64, name: &dyn Fn() -> Option<String>| {
-            *self.key_by_hash.entry(key).or_insert_with(|| {
-                self.keys.push(name().unwrap_or_else(|| "unknown".into()));
-                self.keys.len() - 1
-            })
-        };
-        match self.by {
-            None => 0,
-            Some(By::Model) => intern(hash(row.model()), &|| row.model().map(String::from)),
-            Some(By::Day) => intern(hash(row.time().map(|time| time.as_second() / 86_400)), &|| {
-                Some(row.time()?.strftime("%F").to_string())
-            }),
-            Some(By::Schema) => {
-                let versions = &mut self.tools.entry(tool_key(row.server(), row.name())).or_default().1;
-                let logged = row.logged_schema_id().map(|schema| row.store.registry.rules(schema));
-                let version = logged.or_else(|| Some(row.schema_override()?.schema.rules())).map(|own| {
-                    versions.iter().position(|rules| *rules == own).unwrap_or_else(|| {
-                        versions.push(own);
-                        versions.len() - 1
-                    })
-                });
-                intern(hash(version), &|| Some(format!("v{}", version? + 1)))
-            }
+    fn count(&mut self, row: RowView, membership: &Membership, side: usize, recovered: bool) {
+        let groups = &mut self.drift.groups;
+        let place = *self.group_by_key.entry(membership.key()).or_insert_with(|| {
+            groups.push(Group::new(membership, row));
+            groups.len() - 1
+        });
+        let group = &mut groups[place];
+        if group.total.count > 0 && group.last.row == row.index() {
+            return;
+        }
+        let one = Rate { count: 1, rows: 0, breaches: usize::from(row.status() == Status::Breach) };
+        if one.breaches > 0 && group.total.breaches == 0 {
+            group.example = row.index();
+        }
+        group.total = group.total.plus(one);
+        let on_side = slot(&mut group.split, side);
+        *on_side = on_side.plus(one);
+        group.recovered += usize::from(recovered);
+        group.newly_failing += usize::from(row.would_now_be_refused());
+        group.last = Occurrence::of(row);
+        group.buckets[(row.index() * BUCKETS / self.length.max(1)).min(BUCKETS - 1)] += 1;
+        match group.reasons.iter_mut().find(|(reason, _)| *reason == membership.failure.reason) {
+            Some((_, count)) => *count += 1,
+            None => group.reasons.push((membership.failure.reason, 1)),
         }
     }
 
@@ -212,22 +197,26 @@ impl DriftBuilder {
         answer
     }
 
-    pub fn finish(mut self) -> Drift {
-        let mut order: Vec<usize> = (0..self.keys.len()).collect();
-        if self.by == Some(By::Day) {
-            order.sort_by_key(|key| &self.keys[*key]);
+    pub fn finish(self) -> Drift {
+        let (Drift { mut groups, tools, .. }, sides) = (self.drift, self.sides.in_order());
+        let compared = groups.len();
+        for group in &mut groups {
+            let rows = &tools[self.tool_by_key[&hash((group.name.server.as_deref(), &*group.name.check))]].split;
+            group.total.rows = rows.iter().sum();
+            let rate = |side: usize| Rate {
+                rows: rows.get(side).copied().unwrap_or(0),
+                ..group.split.get(side).copied().unwrap_or_default()
+            };
+            let known = sides.iter().filter(|(_, name)| name.is_some()).map(|(side, _)| rate(*side));
+            let mut known: Vec<Rate> = known.filter(|rate| rate.rows > 0).collect();
+            let (latest, earlier) = (known.pop(), known.into_iter().reduce(Rate::plus));
+            group.change = earlier.zip(latest).map(|(earlier, latest)| Change::new(earlier, latest, compared));
+            group.split = sides.iter().map(|(side, _)| rate(*side)).collect();
         }
-        for group in &mut self.groups {
-            let rows =
-                self.tools.get(&tool_key(group.server.as_deref(), &group.check)).map_or(&[][..], |(rows, _)| rows);
-            group.rows = rows.iter().sum();
-            group.split = order
-                .iter()
-                .map(|key| (group.split.get(*key).map_or(0, |(count, _)| *count), rows.get(*key).copied().unwrap_or(0)))
-                .collect();
-            group.causes.sort_by_key(|(_, count, _)| std::cmp::Reverse(*count));
-        }
-        self.groups.sort_by(|a, b| b.change().total_cmp(&a.change()).then(b.count.cmp(&a.count)));
-        Drift { groups: self.groups, keys: order.into_iter().map(|key| self.keys[key].clone()).collect() }
+        // A group with one side ranks as one that has not changed.
+        let change = |group: &Group| group.change.unwrap_or_else(|| Change::unchanged(group.total));
+        groups.sort_by(|a, b| change(a).rank(&change(b)));
+        let keys = sides.iter().map(|(_, name)| name.unwrap_or("unknown").into()).collect();
+        Drift { groups, tools, keys, nothing_to_compare: self.sides.nothing_to_compare() }
     }
 }

@@ -2,6 +2,7 @@
 
 use regex::{Regex, RegexBuilder};
 
+use super::groups::memberships;
 use crate::formats::parse_time;
 use crate::gate::{Gate, causes};
 use crate::json::pointer;
@@ -24,7 +25,7 @@ enum Test {
     Session(String),
     Model(String),
     Path(String),
-    /// A reason, and a path with `*` for array indexes.
+    /// A reason or a cause, and a path with `*` for array indexes.
     Failure(String, String),
     Since(i64),
     Until(i64),
@@ -76,6 +77,14 @@ impl Filter {
 
     pub fn is_empty(&self) -> bool {
         self.terms.is_empty()
+    }
+
+    /// Whether it asks for damaged records or services' errors, which are no rows of a report.
+    pub fn names_a_notice(&self) -> bool {
+        let is_notice = |word: &&str| matches!(*word, "damaged" | "error");
+        self.terms
+            .iter()
+            .any(|(negated, test)| !negated && matches!(test, Test::Word("gate", words) if words.iter().any(is_notice)))
     }
 
     /// Whether it searches outputs, which a command keeps only on request.
@@ -225,8 +234,10 @@ fn holds(test: &Test, whole: bool, row: RowView) -> bool {
         Test::Session(id) => is_named(row.session_id().as_deref(), id),
         Test::Path(path) => failures()
             .any(|failure| pointer::is_within(&failure.path, path) || pointer::is_within(failure.general_path(), path)),
-        Test::Failure(reason, path) => {
-            failures().any(|failure| failure.reason.word() == reason && (path == "*" || failure.general_path() == path))
+        Test::Failure(word, path) => {
+            let is_at = |own: &str| path == "*" || own == path;
+            failures().any(|failure| failure.reason.word() == word && is_at(failure.general_path()))
+                || memberships(row).any(|group| group.kind() == word && is_at(group.path))
         }
         Test::File(name) if whole => has_file_name(row.source(), name),
         Test::File(name) => row.source().name.contains(name),

@@ -70,6 +70,7 @@ pub struct SchemaGraph {
     /// Whether it has more than one resource, so that the validator's schema paths are not the document's.
     pub has_resources: bool,
     pub has_open_object: bool,
+    pub has_map: bool,
 }
 
 struct Builder<'a> {
@@ -173,6 +174,7 @@ impl SchemaGraph {
         }
         let mut graph = builder.graph;
         graph.has_open_object = graph.subs.iter().any(|sub| sub.properties.is_some() && !sub.closed);
+        graph.has_map = graph.subs.iter().any(|sub| sub.rules_other_keys);
         graph
     }
 
@@ -206,6 +208,13 @@ impl SchemaGraph {
     /// The subschema at a pointer, and all that may describe the same value.
     pub fn group_at(&self, path: &str) -> impl Iterator<Item = &Subschema> + Clone + use<'_> {
         self.by_pointer.get(path).map_or(&[][..], |sub| self.group(*sub)).iter().map(|sub| &self.subs[*sub])
+    }
+
+    /// Whether the object at `path` has a rule for any key, and does not name this one.
+    pub fn is_key_of_map(&self, path: &str, key: &str) -> bool {
+        let mut describing = self.describing(path);
+        describing.clone().any(|sub| sub.rules_other_keys)
+            && !describing.any(|sub| sub.property(key).is_some() || sub.required.iter().any(|name| name == key))
     }
 
     /// Whether the schema names this type for the value at `path`.

@@ -47,6 +47,8 @@ pub struct ToolSchemas {
     pub output: Option<SchemaId>,
     /// Its turn does not wait for its result.
     pub is_async: bool,
+    /// Equal for tools whose descriptions are.
+    pub description_hash: u16,
 }
 
 #[derive(Clone, Debug)]

@@ -6,6 +6,7 @@
 mod names;
 mod prose;
 mod scan;
+mod stand_ins;
 
 use std::borrow::Cow;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -13,6 +14,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use hashbrown::HashSet;
 
 pub use scan::Reach;
+pub use stand_ins::StandIns;
 
 use crate::json::{pointer, quote_into};
 use crate::text::clip;

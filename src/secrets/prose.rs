@@ -93,6 +93,11 @@ fn tokens(text: &str) -> impl Iterator<Item = Range<usize>> {
     })
 }
 
+/// The well-known prefix that a credential starts with, or "".
+pub(super) fn token_prefix(text: &str) -> &'static str {
+    TOKEN_PREFIXES.iter().copied().find(|prefix| text.starts_with(prefix)).unwrap_or("")
+}
+
 pub(super) fn without_tokens(text: &str) -> Cow<'_, str> {
     replaced(text, &tokens(text).collect::<Vec<_>>())
 }

@@ -7,6 +7,7 @@ pub mod follow;
 mod framer;
 mod open;
 pub mod paths;
+mod pointer_lines;
 mod rotation;
 mod skip;
 pub mod watch;
@@ -16,6 +17,7 @@ pub use blocks::{Block, Blocks};
 pub use cassette::DAMAGE_KEY;
 pub use framer::{Damage, Frame, Framer, ListOpening, MAX_RECORD, Scanner};
 pub use open::{NOT_TEXT, decoded, read_again};
+pub use pointer_lines::lines_by_pointer;
 
 #[cfg(test)]
 mod tests;

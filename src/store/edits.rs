@@ -88,6 +88,7 @@ impl Store {
         row.schema = logged;
         row.schema_evidence = evidence;
         row.is_async = schemas.is_async;
+        row.description_hash = schemas.description_hash;
         if !is_unchanged || has_new_output_schema {
             self.enqueue(id);
         }

@@ -13,7 +13,7 @@ use crate::gate::{Cause, CauseKind, Gate, Reason, Verdict};
 use crate::ids::Id;
 use crate::json::Document;
 use crate::overrides::Entry;
-use crate::schema::{Schema, SchemaId, ToolKind};
+use crate::schema::{Schema, SchemaId, ToolDefinition, ToolKind};
 use crate::secrets::{self, Mask, Reach};
 
 #[derive(Clone, Copy)]
@@ -76,6 +76,21 @@ impl<'a> RowView<'a> {
 
     pub fn is_unknown_tool(self) -> bool {
         self.row.schema == LoggedSchema::NotOffered
+    }
+
+    /// The tools that were offered, if its own was not among them.
+    pub fn offered_tools(self) -> impl Iterator<Item = &'a ToolDefinition> {
+        self.store
+            .rows
+            .details(self.id)
+            .into_iter()
+            .flat_map(|details| &details.offered_tools)
+            .flat_map(|set| &set.tools)
+    }
+
+    /// Equal for calls whose tool had the same description in the log.
+    pub fn description_hash(self) -> u16 {
+        self.row.description_hash
     }
 
     /// Changes whenever the row's text, schema or verdict does.

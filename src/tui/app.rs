@@ -12,8 +12,9 @@ use super::pane::{Cursor, Pane};
 use super::theme::{StyleRole, Theme};
 use crate::json::query::ParseError;
 use crate::review::catalogue::{Catalogue, Entry};
-use crate::review::drift::{By, Drift, Group};
+use crate::review::drift::{Drift, Group};
 use crate::review::filter::Filter;
+use crate::review::sides::By;
 use crate::store::{RowView, Store};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -163,7 +164,7 @@ impl App {
     pub fn row<'a>(&self, store: &'a Store) -> Option<RowView<'a>> {
         match self.view {
             View::Calls => self.list.current(),
-            View::Drift => self.group().map(|group| group.last_row),
+            View::Drift => self.group().map(|group| group.last.row),
             View::Schemas => None,
         }
         .map(|index| store.row(index))

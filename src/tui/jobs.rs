@@ -7,8 +7,9 @@ use std::time::{Duration, Instant};
 use super::overlays::{self, Content, Request};
 use crate::engine::Shared;
 use crate::review::catalogue::{Catalogue, Declared};
-use crate::review::drift::{By, Drift, DriftBuilder};
+use crate::review::drift::{Drift, DriftBuilder};
 use crate::review::filter::Filter;
+use crate::review::sides::By;
 use crate::store::RowView;
 
 /// A kind of job. One of each runs at a time, and a newer one replaces it.

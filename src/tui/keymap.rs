@@ -81,9 +81,9 @@ pub const KEYMAP: &[(&str, &[Binding])] = &[
         "Review",
         &[
             bind(&["1"], Action::Show(View::Calls), "Calls"),
-            bind(&["2"], Action::Show(View::Drift), "Drift: failures by tool, path and reason"),
+            bind(&["2"], Action::Show(View::Drift), "Drift: failures by tool, cause and path"),
             bind(&["3"], Action::Show(View::Schemas), "Schemas: versions, pass rates and lint findings"),
-            bind(&["b"], Action::SplitBy, "split drift by model, day or schema"),
+            bind(&["b"], Action::SplitBy, "split drift by model, day, schema or file"),
             bind(&["d"], Action::Diff, "diff; again for the next thing to compare with"),
             bind(&["m"], Action::Mark, "mark the row, to diff others with it"),
             bind(&["$"], Action::Query, "JSONPath on this row; Tab for all rows"),
@@ -94,7 +94,7 @@ pub const KEYMAP: &[(&str, &[Binding])] = &[
     (
         "Act",
         &[
-            bind(&["y"], Action::Copy, "copy: arguments, path, gate record or tool_result"),
+            bind(&["y"], Action::Copy, "copy: arguments, path, gate record, small log or more"),
             bind(&["s"], Action::Save, "save the same to a new file"),
             bind(&["e"], Action::Edit, "edit the schema in $EDITOR; saving validates again"),
             bind(&["F"], Action::Flipped, "the rows that the last save flipped"),

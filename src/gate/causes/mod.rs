@@ -25,7 +25,7 @@ pub(super) use likeness::likeness;
 pub(super) use text::{blame_early_end, objects_in, of_cut_off, of_scattered, of_text, only_object};
 pub(super) use tool_name::{of_arguments_in_name, of_unknown_tool};
 
-use super::failures::{Expected, repeated_keys};
+use super::failures::{Expected, general_path, repeated_keys};
 use super::{Failure, SchemaValidator, Verdict};
 use crate::json::{Kind, Node, Tape, pointer};
 use crate::text::hash;
@@ -36,12 +36,21 @@ use edit::Edit;
 pub struct Cause {
     pub kind: CauseKind,
     pub path: String,
+    /// The path with `*` for each array index and each key of a map, where that differs from it.
+    general_path: Option<String>,
     /// One line for an engineer.
     pub message: String,
     /// One sentence for the model: what is expected, without the wrong shape.
     pub advice: String,
     /// The failures that it explains, by index. None, if it showed only after another was repaired.
     pub explains: Vec<usize>,
+}
+
+impl Cause {
+    /// The path that groups it with its like.
+    pub fn general_path(&self) -> &str {
+        self.general_path.as_deref().unwrap_or(&self.path)
+    }
 }
 
 /// A cause, before it is named, and the edits that undo it.
@@ -102,6 +111,7 @@ pub(super) fn of_value(validator: SchemaValidator, value: Node, mut failures: Ve
     failures.iter_mut().for_each(|failure| failure.generalise(&current));
     let budget = RepairBudget::new(validator, value);
     let Detected { mut causes, mut edits, mut guesses } = detect(&budget, &current, &failures);
+    causes.iter_mut().for_each(|cause| cause.general_path = general_path(&cause.path, &current, Some(budget.graph())));
     let mut repair = None;
     let mut told: Option<HashSet<u64>> = None;
     for _ in 0..MAX_ROUNDS {
@@ -186,7 +196,7 @@ fn detect(budget: &RepairBudget, value: &Value, failures: &[Failure]) -> Detecte
                 also.sort_unstable();
                 also.dedup();
                 also.iter().for_each(|index| context.explained[*index] = true);
-                found.causes.push(Cause { kind: *kind, path, message, advice, explains: also });
+                found.causes.push(Cause { kind: *kind, path, general_path: None, message, advice, explains: also });
                 found.edits.extend(edit);
                 found.guesses += usize::from(is_guess);
             }

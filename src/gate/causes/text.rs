@@ -40,7 +40,7 @@ fn cause(kind: CauseKind, message: String) -> Cause {
         }
         _ => "Send exactly one JSON object, with nothing before or after it.",
     };
-    Cause { kind, path: String::new(), message, advice: advice.into(), explains: vec![0] }
+    Cause { kind, path: String::new(), general_path: None, message, advice: advice.into(), explains: vec![0] }
 }
 
 pub(in crate::gate) fn of_text(instance: Instance, fault: SyntaxError, validator: Option<SchemaValidator>) -> Verdict {
@@ -66,7 +66,8 @@ pub(in crate::gate) fn of_cut_off() -> Verdict {
 pub(in crate::gate) fn blame_early_end(verdict: &mut Verdict) {
     let message = "the response was ended early, as by the token limit, so the call is unfinished though it parses";
     let left_out = verdict.causes.extract_if(.., |cause| cause.kind == CauseKind::MissingKey);
-    let explains = left_out.flat_map(|cause| cause.explains).collect();
+    // It stands for the first failure even if another cause does too, so that it makes a group.
+    let explains = left_out.flat_map(|cause| cause.explains).chain([0]).collect();
     verdict.causes.insert(0, Cause { explains, ..cause(CauseKind::Truncated, message.into()) });
     verdict.repair = None;
 }

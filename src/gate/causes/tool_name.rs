@@ -52,6 +52,7 @@ pub(in crate::gate) fn of_arguments_in_name(instance: Instance, name: &str, know
     verdict.causes.push(Cause {
         kind: CauseKind::Markup,
         path: String::new(),
+        general_path: None,
         message: format!("the arguments are in the name, after `{tool}`"),
         advice: format!("The tool's exact name is \"{tool}\". Send the arguments apart from it, as one JSON object."),
         explains: vec![0],
@@ -96,6 +97,7 @@ pub(in crate::gate) fn of_unknown_tool(instance: Instance, value: Node, name: &s
         verdict.causes.push(Cause {
             kind: CauseKind::ToolName,
             path: String::new(),
+            general_path: None,
             message,
             advice,
             explains: vec![0],

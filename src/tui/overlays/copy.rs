@@ -2,6 +2,7 @@
 
 use super::{Kind, Overlay};
 
+use crate::report::repro::Repro;
 use crate::review::record::{Field, RowJson, to_json};
 use crate::review::retry::{error_text, refusal};
 use crate::secrets::Reach;
@@ -29,14 +30,18 @@ pub fn menu(row: RowView, path: Option<String>, saves: bool) -> Overlay {
         ("repair", row.repair().map(String::from)),
     ];
     let mask = row.mask();
-    let items: Vec<CopyItem> = items
+    let mut items: Vec<CopyItem> = items
         .into_iter()
         .filter_map(|(name, text)| Some(CopyItem { name, text: mask.log_text(&text?, Reach::Data).into_owned() }))
         .collect();
+    // These have stand-ins, which a mask would spoil.
+    if let Some(Repro { log, bug_report, .. }) = row.status().is_failed().then(|| Repro::of(row, false)) {
+        items.extend([CopyItem { name: "small log", text: log }, CopyItem { name: "bug report", text: bug_report }]);
+    }
     let line = |(index, item): (usize, &CopyItem)| {
         Styled::of(StyleRole::Accent, format!("{} ", index + 1))
             .then(StyleRole::Title, format!("{:<12}", item.name))
-            .then(StyleRole::Dim, clip(&item.text, 400))
+            .then(StyleRole::Dim, clip(&item.text, 160))
             .hanging(14)
     };
     let pane = Pane::of_lines(items.iter().enumerate().map(line).collect());

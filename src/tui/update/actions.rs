@@ -2,8 +2,8 @@
 
 use crate::json::pointer;
 use crate::review::catalogue::Role;
-use crate::review::drift::By;
 use crate::review::filter::term;
+use crate::review::sides::By;
 use crate::store::{Status, Store};
 use crate::tui::app::{App, Focus, PromptKind, View};
 use crate::tui::effects::{Edit, Effect};
@@ -45,7 +45,7 @@ impl App {
             Action::Query => self.open_query(store),
             Action::Show(view) => self.show(view),
             Action::SplitBy => {
-                let order = [None, Some(By::Model), Some(By::Day), Some(By::Schema), None];
+                let order = [None, Some(By::Model), Some(By::Day), Some(By::Schema), Some(By::File), None];
                 self.by = order.iter().skip_while(|by| **by != self.by).nth(1).copied().flatten();
                 self.drift.revision = None;
                 self.drift.cursor.at = 0;
@@ -123,8 +123,8 @@ impl App {
     fn open(&mut self, store: &Store) {
         let group = self.group().map(|group| {
             [
-                tool_terms(store, group.server.as_deref(), &group.check),
-                term("failure", &format!("{}@{}", group.reason, group.path)),
+                tool_terms(store, group.name.server.as_deref(), &group.name.check),
+                term("failure", &format!("{}@{}", group.name.kind, group.name.path)),
             ]
             .join(" ")
         });

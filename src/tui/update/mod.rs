@@ -13,6 +13,7 @@ use super::keymap::{Action, key_for};
 use super::theme::StyleRole;
 use crate::json::query::ParseError;
 use crate::review::filter::Filter;
+use crate::review::groups::memberships;
 use crate::store::{Flips, Store};
 use crate::text::{counted, grouped, hash};
 
@@ -74,7 +75,7 @@ impl App {
 
     fn refresh_detail(&mut self, store: &Store) {
         let is_current = |stamp: u64| self.detail.as_ref().is_some_and(|detail| detail.stamp == stamp);
-        let group = self.group().map(|group| (&group.path, group.reason));
+        let group = self.group().map(|group| group.name.key());
         let fresh = match (self.row(store), self.entry()) {
             (Some(row), _) => {
                 let core_stamp = hash((row.stamp(), group));
@@ -90,13 +91,10 @@ impl App {
                 }
                 let mut detail = Detail::of_row(row, stamp);
                 detail.core_stamp = core_stamp;
-                let failures = row.verdict().failures.iter();
-                failures
-                    .filter(|failure| {
-                        group.is_some_and(|(path, reason)| (failure.general_path(), failure.reason) == (path, reason))
-                    })
+                memberships(row)
+                    .filter(|own| Some(own.key()) == group)
                     .take(1)
-                    .for_each(|failure| detail.choose(failure));
+                    .for_each(|own| detail.choose(own.failure));
                 Some(detail)
             }
             (_, Some(entry)) => {
@@ -141,12 +139,7 @@ impl App {
                     .as_ref()
                     .and_then(|old| old.groups.get(self.drift.cursor.at))
                     .filter(|_| self.drift.cursor.at > 0);
-                let same = chosen.and_then(|old| {
-                    drift
-                        .groups
-                        .iter()
-                        .position(|new| (new.label(), &new.path, new.reason) == (old.label(), &old.path, old.reason))
-                });
+                let same = chosen.and_then(|old| drift.groups.iter().position(|new| new.name == old.name));
                 self.drift.cursor.at = same.unwrap_or(0);
                 self.drift.value = Some(drift);
             }

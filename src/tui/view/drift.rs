@@ -6,6 +6,7 @@ use unicode_width::UnicodeWidthStr;
 use super::canvas::{Canvas, table_row};
 use super::filter_note;
 use super::wrap::fit;
+use crate::gate::CauseKind;
 use crate::json::pointer;
 use crate::review::drift::{Drift, Group};
 use crate::text::{grouped, percent};
@@ -14,7 +15,7 @@ use crate::tui::styled::Styled;
 use crate::tui::theme::StyleRole;
 
 /// A longer heading for one side of a split is worth shortening.
-const SIDE: usize = 14;
+const SIDE: usize = 17;
 
 struct Column {
     heading: String,
@@ -37,30 +38,34 @@ fn column(
 
 fn columns(drift: &Drift) -> Vec<Column> {
     let mut columns = vec![
-        column("count", StyleRole::Fail, true, 0, |group| grouped(group.count)),
+        column("count", StyleRole::Fail, true, 0, |group| grouped(group.total.count)),
         column("rate", StyleRole::Text, true, if drift.keys.is_empty() { 0 } else { 90 }, |group| {
-            percent(group.count, group.rows)
+            percent(group.total.count, group.total.rows)
         }),
-        column("tool", StyleRole::Key, false, 0, |group| group.label()),
-        column("path", StyleRole::Text, false, 0, |group| pointer::shown(&group.path).into()),
+        column("tool", StyleRole::Key, false, 0, |group| group.name.label()),
+        column("path", StyleRole::Text, false, 0, |group| pointer::shown(&group.name.path).into()),
         column("reason", StyleRole::Literal, false, if drift.keys.is_empty() { 2 } else { 70 }, |group| {
-            group.reason.to_string()
+            group.reason().to_string()
         }),
         column("cause", StyleRole::Warning, false, if drift.keys.is_empty() { 1 } else { 80 }, |group| {
-            group.cause().unwrap_or_default().into()
+            group.cause.map_or("", CauseKind::word).into()
         }),
     ];
     if drift.keys.is_empty() {
         columns.extend([
             column("recovered", StyleRole::Pass, true, 4, |group| grouped(group.recovered)),
             column("breaches", StyleRole::Fail, true, 6, |group| {
-                if group.breaches > 0 { grouped(group.breaches) } else { String::new() }
+                if group.total.breaches > 0 { grouped(group.total.breaches) } else { String::new() }
             }),
             column("first–last line", StyleRole::Dim, true, 5, |group| {
                 format!("{}–{}", group.first.line, group.last.line)
             }),
             column("over the log", StyleRole::Fail, false, 3, Group::sparkline),
         ]);
+    } else {
+        columns.push(column("change", StyleRole::Text, true, 1, |group| {
+            group.change.map_or("–".into(), |change| change.in_words())
+        }));
     }
     // Names such as models' often share a long start, which tells nothing.
     let first = drift.keys.first().filter(|first| first.len() > SIDE && drift.keys.len() > 1).map_or("", |first| first);
@@ -73,7 +78,7 @@ fn columns(drift: &Drift) -> Vec<Column> {
     columns.extend(drift.keys.iter().enumerate().rev().take(40).rev().map(|(key, name)| {
         let heading = format!("{}{}", if shared.is_empty() { "" } else { "…" }, &name[shared.len()..]);
         column(&heading, StyleRole::Text, true, (drift.keys.len() - key).saturating_sub(2), move |group| {
-            percent(group.split[key].0, group.split[key].1)
+            percent(group.split[key].count, group.split[key].rows)
         })
     }));
     columns
@@ -85,7 +90,8 @@ pub fn title(app: &App) -> (String, String) {
         (Some(first), Some(last)) => format!("this group: {} to {}, ", first.strftime("%F %R"), last.strftime("%F %R")),
         _ => format!("this group: lines {} to {}, ", group.first.line, group.last.line),
     } + &format!("{} recovered", grouped(group.recovered)));
-    (format!("Drift{by}"), [filter_note(app), span.unwrap_or_default()].join(" ").trim().into())
+    let lone_side = app.drift.value.as_ref().and_then(|drift| drift.nothing_to_compare.clone());
+    (format!("Drift{by}"), [filter_note(app), lone_side.or(span).unwrap_or_default()].join(" ").trim().into())
 }
 
 pub fn draw(canvas: &mut Canvas, area: Rect, app: &mut App) {

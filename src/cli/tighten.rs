@@ -1,0 +1,89 @@
+//! `tighten`, which prints its proposals and may save them.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, anyhow, bail, ensure};
+use serde_json::{Value, json};
+
+use super::args::GateOptions;
+use super::commands::{Logs, print, warn};
+use super::paint;
+use crate::report::{self, Values};
+use crate::review::tighten::{Proposal, propose, rows_by_tool};
+use crate::schema::ToolKind;
+use crate::source::paths::reason;
+use crate::text::counted;
+
+pub fn run(paths: &[PathBuf], gate: &GateOptions, folder: Option<&Path>) -> Result<u8> {
+    Logs::read(paths, gate, false)?.report(|selection| {
+        let mut proposals = Vec::new();
+        for rows in rows_by_tool(selection.rows()) {
+            let proposal = propose(&rows);
+            warn(
+                proposal.is_none().then(|| format!("no call to `{}` passes, so it gets no proposal", rows[0].label())),
+            );
+            proposals.extend(proposal);
+        }
+        ensure!(
+            !proposals.is_empty(),
+            "there is no passing call to learn from. Give a log with calls, or a wider --filter"
+        );
+        folder.map(|folder| save(&proposals, folder)).transpose()?;
+        print(Values::Masked, |out| {
+            proposals.iter().try_for_each(|proposal| report::tighten::text(proposal, out, paint(&io::stdout())))?;
+            match folder.map(Path::display) {
+                Some(folder) => writeln!(
+                    out,
+                    "wrote {} to {folder}. Use them with --schema {folder}",
+                    counted(proposals.len(), "schema")
+                ),
+                None => writeln!(out, "nothing was written. Save these schemas with --out FOLDER"),
+            }
+        })?;
+        Ok(0)
+    })
+}
+
+/// Writes no file unless all of them are new.
+fn save(proposals: &[Proposal], folder: &Path) -> Result<()> {
+    let mut files: Vec<(PathBuf, Value)> = Vec::new();
+    for proposal in proposals {
+        let (stem, content) = as_file(proposal, proposals);
+        let is_taken = |path: &PathBuf| files.iter().any(|(other, _)| other == path);
+        let mut names =
+            (1..).map(|number| if number == 1 { format!("{stem}.json") } else { format!("{stem}-{number}.json") });
+        files.extend(names.find_map(|name| Some(folder.join(name)).filter(|path| !is_taken(path))).zip(Some(content)));
+    }
+    if let Some((path, _)) = files.iter().find(|(path, _)| path.symlink_metadata().is_ok()) {
+        bail!("{} exists, and tighten never overwrites a file. Name a new folder with --out", path.display());
+    }
+    let failed = |path: &Path, error: io::Error| anyhow!("cannot write {}: {}", path.display(), reason(&error));
+    std::fs::create_dir_all(folder).map_err(|error| failed(folder, error))?;
+    files.iter().try_for_each(|(path, content)| {
+        std::fs::File::create_new(path)
+            .and_then(|mut file| writeln!(file, "{content:#}"))
+            .map_err(|error| failed(path, error))
+    })
+}
+
+/// A file's name without its ending, and what it holds. A bare schema is bound by its file's name, so
+/// a tool whose name cannot be that gets a whole definition.
+fn as_file(proposal: &Proposal, all: &[Proposal]) -> (String, Value) {
+    let (row, schema) = (proposal.row, proposal.schema.clone());
+    let safe = |name: &str| {
+        name.replace(|each: char| !each.is_ascii_alphanumeric() && !"_-".contains(each), "_")
+            .chars()
+            .take(100)
+            .collect::<String>()
+    };
+    let has_namesake = all.iter().filter(|other| other.row.name().eq_ignore_ascii_case(row.name())).nth(1).is_some();
+    let is_own_name =
+        safe(row.name()) == row.name() && !row.name().is_empty() && !row.name().eq_ignore_ascii_case("card");
+    if row.is_card() || (is_own_name && !has_namesake) {
+        return (row.name().into(), schema);
+    }
+    let field = if row.tool_kind() == Some(ToolKind::Mcp) { "inputSchema" } else { "parameters" };
+    let server = row.server().filter(|_| has_namesake);
+    (format!("tool-{}", safe(&row.label())), json!({ "name": row.name(), "namespace": server, field: schema }))
+}

@@ -1,0 +1,94 @@
+//! What a report says apart from failures. Repeats are said once, at their first row, with a count.
+
+use hashbrown::HashMap;
+
+use super::Selection;
+use crate::store::{RowView, Status, Store};
+use crate::text::{counted, hash};
+
+/// How many different errors are quoted for one tool, or for the services.
+const MESSAGES_SHOWN: usize = 10;
+
+pub(super) const UNCHECKED: &str = "unchecked";
+pub(super) const SERVICE: &str = "service-error";
+
+pub(super) struct Notice {
+    pub row: usize,
+    /// A finding's code, or one of the constants here.
+    pub code: &'static str,
+    pub message: String,
+    pub count: usize,
+}
+
+#[derive(Default)]
+struct Notices(HashMap<u64, Notice>);
+
+impl Notices {
+    /// Notices with one tool, code and `key` are repeats.
+    fn add(&mut self, row: RowView, code: &'static str, key: u64, message: impl FnOnce() -> String) {
+        let first = || Notice { row: row.index(), code, message: message(), count: 0 };
+        self.0.entry(hash((row.server(), row.name(), code, key))).or_insert_with(first).count += 1;
+    }
+
+    fn add_row(&mut self, row: RowView) {
+        for finding in row.findings() {
+            // Each error of the host's is a fault of its own.
+            let key = if finding.code == "host-error" { hash(&finding.message) } else { 0 };
+            self.add(row, finding.code, key, || finding.message);
+        }
+        if row.status() == Status::Unchecked {
+            self.add(row, UNCHECKED, hash(&row.verdict().undecided), || row.why_unchecked().unwrap_or_default().into());
+        }
+    }
+
+    /// In the log's order. Past the most common messages of one tool and code, the rest become one notice.
+    fn into_list(self, store: &Store) -> Vec<Notice> {
+        let kind = |notice: &Notice| (store.row(notice.row).label(), notice.code);
+        let mut all: Vec<Notice> = self.0.into_values().collect();
+        all.sort_by_cached_key(|notice| (kind(notice), std::cmp::Reverse(notice.count), notice.row));
+        let mut kept = Vec::new();
+        for same_kind in all.chunk_by_mut(|a, b| kind(a) == kind(b)) {
+            let (shown, rest) = same_kind.split_at_mut(MESSAGES_SHOWN.min(same_kind.len()));
+            kept.extend(
+                shown.iter_mut().map(|notice| Notice { message: std::mem::take(&mut notice.message), ..*notice }),
+            );
+            kept.extend(rest.first().map(|first| Notice {
+                message: format!(
+                    "{}, which --format jsonl or the inspector shows",
+                    counted(rest.len(), "other message")
+                ),
+                count: rest.iter().map(|notice| notice.count).sum(),
+                ..*first
+            }));
+        }
+        kept.sort_by_key(|notice| (notice.row, notice.code));
+        kept
+    }
+}
+
+/// The findings and reasons of the rows that did not fail, and then the services' errors.
+pub(super) fn gather(selection: &Selection) -> Vec<Notice> {
+    let add = |notices: &mut Notices, row: RowView| {
+        if !row.status().is_failed() {
+            notices.add_row(row);
+        }
+    };
+    let mut all = Notices::default();
+    // Gathering writes nothing, so it cannot fail.
+    _ = selection.fold(add, |part: Notices| {
+        for (key, notice) in part.0 {
+            all.0.entry(key).and_modify(|known| known.count += notice.count).or_insert(notice);
+        }
+        Ok(())
+    });
+    all.into_list(selection.store).into_iter().chain(of_status(selection.store, Status::Error)).collect()
+}
+
+/// The services' errors, or the damaged records.
+pub(super) fn of_status(store: &Store, status: Status) -> Vec<Notice> {
+    let (mut notices, code) = (Notices::default(), if status == Status::Error { SERVICE } else { status.word() });
+    for row in store.rows().filter(|row| row.status() == status).take(store.count(status)) {
+        notices.add(row, code, hash(row.text()), || row.mask().excerpt(&row.text()));
+    }
+    notices.into_list(store)
+}
