@@ -187,7 +187,7 @@ fn drift_by_schema_and_day_set_rates_side_by_side() {
     let folder = Folder::new();
     folder.write("log", lines(&[loose, on(1, call(1, bad())), tool(), on(2, call(2, bad()))]));
     for (by, [before, after]) in [("schema", ["v1", "v2"]), ("day", ["2027-01-01", "2027-01-02"])] {
-        let sides = json!([{"key": before, "count": 0, "rows": 1}, {"key": after, "count": 1, "rows": 1}]);
+        let sides = json!([{"key": before, "count": 0, "rows": 1, "breaches": 0}, {"key": after, "count": 1, "rows": 1, "breaches": 0}]);
         assert_eq!(folder.run(&format!("drift --format jsonl --by {by} log")).json()[0]["by"], sides);
     }
 }

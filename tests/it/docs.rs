@@ -45,7 +45,9 @@ fn every_command_on_the_samples_runs() {
     let pages = std::fs::read_dir(root("docs")).unwrap().map(|entry| entry.unwrap().path()).chain([root("README.md")]);
     let text: String = pages.map(|page| std::fs::read_to_string(page).unwrap()).collect();
     let is_report = |command: &&str| {
-        ["check", "drift", "extract", "lint"].iter().any(|name| command.starts_with(name))
+        ["check", "drift", "extract", "lint", "compare", "tighten", "repro"]
+            .iter()
+            .any(|name| command.starts_with(name))
             && command.contains("samples/")
     };
     let commands: Vec<&str> = text

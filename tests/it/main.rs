@@ -3,7 +3,9 @@
 mod apis;
 mod cases;
 mod cassettes;
+mod ci;
 mod commands;
+mod compare;
 mod conversations;
 mod docs;
 mod findings;
@@ -25,5 +27,6 @@ mod repairs;
 mod rotation;
 mod screen;
 mod secrets;
+mod sharing;
 mod spans;
 mod support;

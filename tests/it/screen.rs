@@ -111,7 +111,7 @@ fn a_error_shows_in_place_and_keeps_what_was_typed() {
 fn a_group_leads_to_its_calls_and_back() {
     let mut screen = wide();
     screen.keys("2\n").find("1 of 3");
-    screen.find("tool:search_products failure:type@/tags");
+    screen.find("tool:search_products failure:stringified@/tags");
     screen.keys("\x1b").find("recovered");
     screen.keys("3j\n").find("/ tool:refund_order");
 }
