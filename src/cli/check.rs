@@ -1,6 +1,6 @@
 //! `check`, with its baseline and its formats.
 
-use std::io::{self, Write};
+use std::io;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -13,11 +13,14 @@ use crate::review::baseline;
 use crate::review::compare::{Basis, Comparison, Tally};
 use crate::review::filter::Filter;
 use crate::schema::text_of;
-use crate::secrets;
 use crate::source::paths::reason;
-use crate::text::counted;
+use crate::text::{counted, visible};
 
-pub fn run(input: &Input, excuses: &Excuses, format: CheckFormat) -> Result<u8> {
+/// `config` is the file that gave some of the options.
+pub fn run(input: &Input, excuses: &Excuses, format: CheckFormat, config: Option<&Path>) -> Result<u8> {
+    if excuses.baseline.is_some() || excuses.write_baseline.is_some() {
+        input.gate.check_fit_for_rates()?;
+    }
     let read = |path: &Path| {
         let text =
             text_of(path).map_err(|error| anyhow!("{error}. To make a baseline, run check with --write-baseline"))?;
@@ -47,6 +50,7 @@ pub fn run(input: &Input, excuses: &Excuses, format: CheckFormat) -> Result<u8> 
             comparison.as_ref().map(|it| format!("{} beyond the baseline", counted(it.regressions().count(), "group"))),
         );
         notes.extend((!fail_on.is_empty()).then(|| format!("{} matching --fail-on", counted(matching, "row"))));
+        notes.extend(config.map(|file| format!("options from {}", visible(&file.display().to_string()))));
         let totals = |paint: Paint| summary.line(status, &notes, paint);
         let values = if matches!(format, CheckFormat::Github) { Values::Annotations } else { Values::Masked };
         // What --fail-on matches must be seen, even if the baseline excuses it.
@@ -65,7 +69,7 @@ fn write(
 ) -> io::Result<()> {
     let (store, paint) = (selection.store, paint(&io::stdout()));
     let entries = || match baseline {
-        Some(comparison) => ci::of_comparison(comparison, store),
+        Some(comparison) => ci::of_comparison(comparison, &report::compare::tool_notes(comparison), store),
         None => {
             [ci::of_groups(&report::drift::gather(selection, None).groups, store), ci::of_warnings(selection)].concat()
         }
@@ -82,15 +86,10 @@ fn write(
         CheckFormat::Junit => report::junit::write(selection, baseline, out),
         CheckFormat::Github => {
             ci::github::write(&entries(), out)?;
-            super::commands::warn(baseline.into_iter().flat_map(report::compare::tool_notes));
             out.write_all(totals(Paint { enabled: false }).as_bytes())
         }
         CheckFormat::Sarif => ci::sarif::write(&entries(), out),
-        CheckFormat::Markdown => {
-            ci::markdown::write("check", &totals(Paint { enabled: false }), &entries(), out)?;
-            let mut notes = baseline.into_iter().flat_map(report::compare::tool_notes);
-            notes.try_for_each(|note| writeln!(out, "\n{}", ci::markdown::code(&note)))
-        }
+        CheckFormat::Markdown => ci::markdown::write("check", &totals(Paint { enabled: false }), &entries(), out),
     }
 }
 
@@ -111,9 +110,7 @@ fn write_baseline(path: &Path, selection: &Selection) -> Result<u8> {
         path.display()
     );
     let text = baseline::to_text(&tally)?;
-    std::fs::File::create(path)
-        .and_then(|mut file| file.write_all(secrets::without_tokens(&text).as_bytes()))
-        .map_err(|error| anyhow!("cannot write {}: {}", path.display(), reason(&error)))?;
+    std::fs::write(path, text).map_err(|error| anyhow!("cannot write {}: {}", path.display(), reason(&error)))?;
     let (groups, tools) = (counted(tally.groups.len(), "group"), counted(tally.tools.len(), "tool"));
     print(Values::Masked, |out| writeln!(out, "wrote {groups} of {tools} to {}", path.display()))?;
     Ok(0)

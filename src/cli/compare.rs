@@ -17,6 +17,7 @@ use crate::store::{Status, Store};
 use crate::text::listed;
 
 pub fn run(before: &Path, after: Option<&Path>, gate: &GateOptions, format: ReportFormat) -> Result<u8> {
+    gate.check_fit_for_rates()?;
     let given = gate.schemas.load()?;
     let (basis, first_schemas) = match after {
         Some(_) => (Basis::TwoRuns, given.clone()),
@@ -85,10 +86,10 @@ fn report(
         }
         ReportFormat::Jsonl => report::compare::jsonl(comparison, out),
         ReportFormat::Github => {
-            ci::github::write(&ci::of_comparison(comparison, after.0), out)?;
+            ci::github::write(&ci::of_comparison(comparison, &notes, after.0), out)?;
             out.write_all(totals(plain).as_bytes())
         }
-        ReportFormat::Sarif => ci::sarif::write(&ci::of_comparison(comparison, after.0), out),
+        ReportFormat::Sarif => ci::sarif::write(&ci::of_comparison(comparison, &notes, after.0), out),
         ReportFormat::Markdown => ci::markdown::comparison(&totals(plain), comparison, &notes, out),
     })?;
     Ok(status)

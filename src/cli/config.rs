@@ -87,7 +87,11 @@ impl Config {
                 &mut cli.gate.schemas
             }
             Some(Command::Check { input, excuses, .. }) => {
-                if excuses.baseline.is_none() && excuses.write_baseline.is_none() {
+                // A filter such as gate:fail asks to see rows, which a baseline would hide.
+                if excuses.baseline.is_none()
+                    && excuses.write_baseline.is_none()
+                    && input.gate.check_fit_for_rates().is_ok()
+                {
                     excuses.baseline = self.baseline.as_ref().map(|file| folder.join(file));
                 }
                 &mut input.gate.schemas

@@ -45,12 +45,13 @@ fn run(mut cli: Cli) -> Result<u8> {
     if cli.no_mask {
         secrets::turn_off();
     }
-    if let Some(file) = config::apply(&mut cli)? {
+    let config = config::apply(&mut cli)?;
+    if let Some(file) = &config {
         _ = writeln!(io::stderr(), "note: using the options in {}", crate::text::visible(&file.display().to_string()));
     }
     match cli.command {
         None => inspect(cli),
-        Some(Command::Check { input, excuses, format }) => check::run(&input, &excuses, format),
+        Some(Command::Check { input, excuses, format }) => check::run(&input, &excuses, format, config.as_deref()),
         Some(Command::Compare { before, after, gate, format }) => {
             compare::run(&before, after.as_deref(), &gate, format)
         }
@@ -119,6 +120,16 @@ impl SchemaOptions {
 }
 
 impl GateOptions {
+    /// Fails if the filter would leave out the passing rows that a rate needs.
+    fn check_fit_for_rates(&self) -> Result<()> {
+        if self.filter()?.selects_by_outcome() {
+            bail!(
+                "--filter picks rows by their outcome, which would falsify every rate. Filter by tool, server, model, file or time, or use check --fail-on"
+            );
+        }
+        Ok(())
+    }
+
     fn filter(&self) -> Result<Filter> {
         // An open quote in one must not be closed by the next.
         self.filters.iter().try_for_each(|text| parse_filter("--filter", text).map(drop))?;

@@ -12,6 +12,7 @@ use serde_json::Value;
 use super::wording::{self, Quoted};
 use crate::json::{Document, Node, SyntaxError, pointer};
 use crate::schema::{Schema, SchemaGraph, written_path};
+use crate::secrets::is_data_key;
 use crate::text::{clip, hash, listed};
 
 #[derive(Clone, Debug)]
@@ -106,16 +107,19 @@ impl Failure {
     }
 }
 
-/// The path with `*` for each array index, and with a `graph` for each key of a map too. `None` if that changes nothing.
+/// The path with `*` for each array index and each key that is data, and with a `graph` for each key of a map too. `None` if that changes nothing.
 pub(super) fn general_path(path: &str, root: &Value, graph: Option<&SchemaGraph>) -> Option<String> {
     let graph = graph.filter(|graph| graph.has_map);
-    if graph.is_none() && !path.split('/').any(|segment| segment.starts_with(|first: char| first.is_ascii_digit())) {
+    let may_be_data = |segment: &str| segment.starts_with(|first: char| first.is_ascii_digit()) || is_data_key(segment);
+    if graph.is_none() && !path.split('/').any(may_be_data) {
         return None;
     }
     let (mut exact, mut general, mut value) = (String::new(), String::new(), root);
     for segment in pointer::segments(path) {
         // A key may be digits too, so only the value shows an index.
-        let is_data = value.is_array() || graph.is_some_and(|graph| graph.is_key_of_map(&exact, &segment));
+        let is_data = value.is_array()
+            || is_data_key(&segment)
+            || graph.is_some_and(|graph| graph.is_key_of_map(&exact, &segment));
         pointer::push(&mut general, if is_data { "*" } else { &segment });
         pointer::push(&mut exact, &segment);
         value = match value {

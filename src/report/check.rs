@@ -59,7 +59,7 @@ pub fn text(selection: &Selection, out: Out, paint: Paint) -> io::Result<()> {
         );
     }
     text.push_str(if folded.is_empty() { "" } else { "\n" });
-    for Notice { row, code, message, count } in notices::gather(selection) {
+    for Notice { row, code, message, count } in selection.findings().notices.iter().cloned() {
         let row = selection.store.row(row);
         _ = match code {
             notices::SERVICE => write!(text, "{}", paint.warning("warning")),

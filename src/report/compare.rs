@@ -140,7 +140,7 @@ pub fn against_baseline(comparison: &Comparison, store: &Store, out: Out, paint:
             .iter()
             .for_each(|now| check::failed_row(store.row(now.example), paint, &mut Tape::default(), &mut text));
     }
-    for group in comparison.groups.iter().filter(|group| group.now.is_none()) {
+    for group in comparison.groups.iter().filter(|group| group.now.is_none() && group.change.after.rows > 0) {
         let rows = counted(group.change.after.rows, "checked row");
         _ = writeln!(
             text,

@@ -17,6 +17,7 @@ mod table;
 pub mod tighten;
 
 use std::io::{self, Write};
+use std::sync::OnceLock;
 
 pub use output::{SafeOutput, Values};
 pub use paint::Paint;
@@ -34,11 +35,17 @@ pub type Out<'a> = &'a mut (dyn Write + Send);
 pub struct Selection<'a> {
     pub store: &'a Store,
     matcher: Matcher,
+    findings: OnceLock<notices::Gathered>,
 }
 
 impl<'a> Selection<'a> {
     pub fn new(store: &'a Store, filter: &Filter) -> Self {
-        Self { store, matcher: filter.bind(store) }
+        Self { store, matcher: filter.bind(store), findings: OnceLock::new() }
+    }
+
+    /// Findings are worked out when they are asked for, so a report asks only once.
+    fn findings(&self) -> &notices::Gathered {
+        self.findings.get_or_init(|| notices::gather(self))
     }
 
     pub fn rows(&self) -> impl Iterator<Item = RowView<'a>> {

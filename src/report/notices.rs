@@ -1,5 +1,7 @@
 //! What a report says apart from failures. Repeats are said once, at their first row, with a count.
 
+use std::collections::BTreeMap;
+
 use hashbrown::HashMap;
 
 use super::Selection;
@@ -12,6 +14,7 @@ const MESSAGES_SHOWN: usize = 10;
 pub(super) const UNCHECKED: &str = "unchecked";
 pub(super) const SERVICE: &str = "service-error";
 
+#[derive(Clone)]
 pub(super) struct Notice {
     pub row: usize,
     /// A finding's code, or one of the constants here.
@@ -66,22 +69,32 @@ impl Notices {
     }
 }
 
-/// The findings and reasons of the rows that did not fail, and then the services' errors.
-pub(super) fn gather(selection: &Selection) -> Vec<Notice> {
-    let add = |notices: &mut Notices, row: RowView| {
-        if !row.status().is_failed() {
-            notices.add_row(row);
-        }
+/// What one pass over the rows' findings gives.
+pub(super) struct Gathered {
+    /// The findings and reasons of the rows that did not fail, and then the services' errors.
+    pub notices: Vec<Notice>,
+    /// How many rows, failed or not, have each finding apart from a breach.
+    pub counts: BTreeMap<&'static str, usize>,
+}
+
+pub(super) fn gather(selection: &Selection) -> Gathered {
+    let add = |(notices, of_failed): &mut (Notices, Vec<&'static str>), row: RowView| match row.status().is_failed() {
+        true => of_failed.extend(row.findings().map(|finding| finding.code)),
+        false => notices.add_row(row),
     };
-    let mut all = Notices::default();
+    let (mut all, mut counts) = (Notices::default(), BTreeMap::new());
     // Gathering writes nothing, so it cannot fail.
-    _ = selection.fold(add, |part: Notices| {
+    _ = selection.fold(add, |(part, of_failed)| {
+        of_failed.into_iter().for_each(|code| *counts.entry(code).or_default() += 1);
         for (key, notice) in part.0 {
+            *counts.entry(notice.code).or_default() += notice.count;
             all.0.entry(key).and_modify(|known| known.count += notice.count).or_insert(notice);
         }
         Ok(())
     });
-    all.into_list(selection.store).into_iter().chain(of_status(selection.store, Status::Error)).collect()
+    counts.retain(|code, _| !matches!(*code, "breach" | UNCHECKED));
+    let notices = all.into_list(selection.store).into_iter().chain(of_status(selection.store, Status::Error)).collect();
+    Gathered { notices, counts }
 }
 
 /// The services' errors, or the damaged records.

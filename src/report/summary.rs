@@ -1,11 +1,9 @@
 //! The totals of a run, its exit status, and what it says on standard error.
 
-use std::collections::BTreeMap;
-
 use super::{Paint, Selection};
 use crate::overrides::{Entry, OverrideId, Purpose};
 use crate::review::compare::Comparison;
-use crate::store::{RowView, Status, Store};
+use crate::store::{Status, Store};
 use crate::text::{counted, did_you_mean, grouped};
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -80,20 +78,6 @@ impl<'a> Summary<'a> {
         }
     }
 
-    /// How many rows have each finding, apart from a breach.
-    fn findings(&self) -> BTreeMap<&'static str, usize> {
-        let add =
-            |codes: &mut Vec<&'static str>, row: RowView| codes.extend(row.findings().map(|finding| finding.code));
-        let mut counts = BTreeMap::new();
-        // Counting writes nothing, so it cannot fail.
-        _ = self.selection.fold(add, |codes| {
-            codes.into_iter().for_each(|code| *counts.entry(code).or_default() += 1);
-            Ok(())
-        });
-        counts.remove("breach");
-        counts
-    }
-
     fn has_checked(&self) -> bool {
         self.calls.pass + self.calls.fail + self.cards.pass + self.cards.fail > 0
     }
@@ -112,8 +96,13 @@ impl<'a> Summary<'a> {
         };
         let count =
             |count: usize, noun: &str, after: &str| (count > 0).then(|| format!("{}{after}", counted(count, noun)));
-        let findings: Vec<String> =
-            self.findings().iter().map(|(code, count)| format!("{} {code}", grouped(*count))).collect();
+        let findings: Vec<String> = self
+            .selection
+            .findings()
+            .counts
+            .iter()
+            .map(|(code, count)| format!("{} {code}", grouped(*count)))
+            .collect();
         let parts = [
             part(self.calls, "call"),
             count(self.breaches, "breach", ""),

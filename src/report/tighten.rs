@@ -12,6 +12,10 @@ const REFUSED_SHOWN: usize = 10;
 pub fn text(proposal: &Proposal, out: Out, paint: Paint) -> io::Result<()> {
     let start = if proposal.is_starter { "a starter schema, from" } else { "its own schema, and" };
     writeln!(out, "{}: {start} {}", paint.bold(&proposal.row.label()), counted(proposal.passing, "passing call"))?;
+    if proposal.outdated > 0 {
+        let calls = counted(proposal.outdated, "call");
+        writeln!(out, "  {} {calls} that passed only an earlier version of the schema", paint.warning("would fail:"))?;
+    }
     if proposal.is_starter {
         let types = proposal.schema["properties"].as_object().into_iter().flatten();
         for (key, rules) in types {

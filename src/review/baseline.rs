@@ -60,7 +60,11 @@ pub fn parse(text: &str) -> Result<Tally> {
     let mut tally = Tally::default();
     for tool in serde_json::from_str::<File>(text).map_err(damaged)?.tools {
         for GroupEntry { path, cause, count, breaches } in tool.groups {
-            ensure!(count <= tool.rows, "`{}` has a group with more failures than rows. {ADVICE}", tool.check);
+            ensure!(
+                breaches <= count && count <= tool.rows && u32::try_from(tool.rows).is_ok(),
+                "`{}` has counts that cannot be. {ADVICE}",
+                tool.check
+            );
             let name = GroupName { check: tool.check.clone(), server: tool.server.clone(), path, kind: cause };
             tally.groups.insert(name, Rate { count, rows: tool.rows, breaches });
         }

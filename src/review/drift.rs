@@ -2,8 +2,8 @@
 
 use hashbrown::HashMap;
 
-use super::groups::{GroupName, Membership, memberships};
-use super::rates::{Change, Rate};
+use super::groups::{GroupName, Membership, memberships, tool_name};
+use super::rates::{Change, Rate, Trend};
 use super::sides::{By, Sides};
 use crate::gate::{CauseKind, Gate, Reason};
 use crate::store::{RowId, RowView, Status};
@@ -44,7 +44,7 @@ pub struct Group {
     pub buckets: [usize; BUCKETS],
     /// Its rate under each of [`Drift::keys`].
     pub split: Vec<Rate>,
-    /// The latest of those against all before it, if there are two.
+    /// The latest real change among those, if there are two.
     pub change: Option<Change>,
     /// How many of its rows have each reason.
     reasons: Vec<(Reason, usize)>,
@@ -133,9 +133,9 @@ impl DriftBuilder {
             return;
         }
         let (side, tools) = (self.sides.of(row), &mut self.drift.tools);
-        let place = *self.tool_by_key.entry(hash((row.server(), row.name()))).or_insert_with(|| {
+        let place = *self.tool_by_key.entry(hash((row.server(), tool_name(row)))).or_insert_with(|| {
             tools.push(ToolRows {
-                check: row.name().into(),
+                check: tool_name(row).into(),
                 server: row.server().map(String::from),
                 ..ToolRows::default()
             });
@@ -208,9 +208,7 @@ impl DriftBuilder {
                 ..group.split.get(side).copied().unwrap_or_default()
             };
             let known = sides.iter().filter(|(_, name)| name.is_some()).map(|(side, _)| rate(*side));
-            let mut known: Vec<Rate> = known.filter(|rate| rate.rows > 0).collect();
-            let (latest, earlier) = (known.pop(), known.into_iter().reduce(Rate::plus));
-            group.change = earlier.zip(latest).map(|(earlier, latest)| Change::new(earlier, latest, compared));
+            group.change = latest_change(&known.filter(|rate| rate.rows > 0).collect::<Vec<_>>(), compared);
             group.split = sides.iter().map(|(side, _)| rate(*side)).collect();
         }
         // A group with one side ranks as one that has not changed.
@@ -219,4 +217,16 @@ impl DriftBuilder {
         let keys = sides.iter().map(|(_, name)| name.unwrap_or("unknown").into()).collect();
         Drift { groups, tools, keys, nothing_to_compare: self.sides.nothing_to_compare() }
     }
+}
+
+/// The last side that differs from all before it by more than chance, or else the last side.
+fn latest_change(sides: &[Rate], groups: usize) -> Option<Change> {
+    const SIDES_TESTED: usize = 8;
+    let tested = (1..sides.len()).rev().take(SIDES_TESTED);
+    let change = |side: usize| {
+        Change::new(sides[..side].iter().copied().fold(Rate::default(), Rate::plus), sides[side], groups * tested.len())
+    };
+    let mut changes = tested.clone().map(change);
+    let last = changes.next()?;
+    [last].into_iter().chain(changes).find(|change| change.trend != Trend::Same).or(Some(last))
 }

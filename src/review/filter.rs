@@ -79,6 +79,14 @@ impl Filter {
         self.terms.is_empty()
     }
 
+    /// Whether it picks rows by how they fared, so that a rate among them means nothing.
+    pub fn selects_by_outcome(&self) -> bool {
+        let is_outcome = |test: &Test| {
+            matches!(test, Test::Path(_) | Test::Failure(..)) || matches!(test, Test::Word(key, _) if *key != "kind")
+        };
+        self.terms.iter().any(|(_, test)| is_outcome(test))
+    }
+
     /// Whether it asks for damaged records or services' errors, which are no rows of a report.
     pub fn names_a_notice(&self) -> bool {
         let is_notice = |word: &&str| matches!(*word, "damaged" | "error");

@@ -44,13 +44,19 @@ impl Membership<'_> {
     }
 
     pub fn key(&self) -> u64 {
-        hash((self.row.server(), self.row.name(), self.path, self.kind()))
+        hash((self.row.server(), tool_name(self.row), self.path, self.kind()))
     }
 
     pub fn name(&self) -> GroupName {
-        let (check, server) = (self.row.name().into(), self.row.server().map(String::from));
+        let (check, server) = (tool_name(self.row).into(), self.row.server().map(String::from));
         GroupName { check, server, path: self.path.into(), kind: self.kind().into() }
     }
+}
+
+/// The row's tool, without any arguments that the model put in its name.
+pub fn tool_name(row: RowView<'_>) -> &str {
+    let end = row.is_unknown_tool().then(|| row.name().find(['(', '{', '<', '"', ' ', '='])).flatten();
+    end.filter(|end| *end > 0).map_or(row.name(), |end| &row.name()[..end])
 }
 
 /// A row may be in one group several times. A cause that shows only after another's repair makes no group.

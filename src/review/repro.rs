@@ -6,7 +6,7 @@ use crate::formats::event::{Content, Outcome};
 use crate::formats::minimal_log::{Call, MinimalLog, Step};
 use crate::gate::Gate;
 use crate::ids::Id;
-use crate::secrets::StandIns;
+use crate::secrets::{StandIns, without_letter_escapes};
 use crate::store::{RowView, Status, TimelineEvent};
 
 /// The log's lines. `with_context` adds the conversation before the row.
@@ -96,6 +96,7 @@ fn replace_private(log: &mut MinimalLog, row: RowView) {
             }
         }
     }
+    texts.iter_mut().for_each(|text| **text = without_letter_escapes(text));
     for schema in log.tools.iter_mut().map(|(_, schema)| schema).chain(&mut log.card) {
         add_strings(schema, &mut texts);
     }

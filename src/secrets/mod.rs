@@ -14,7 +14,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use hashbrown::HashSet;
 
 pub use scan::Reach;
-pub use stand_ins::StandIns;
+pub use stand_ins::{StandIns, without_letter_escapes};
 
 use crate::json::{pointer, quote_into};
 use crate::text::clip;
@@ -46,6 +46,13 @@ pub fn is_private(path: &str, value: &str) -> bool {
     pointer::segments(path).any(|key| names::is_secret(&key) || names::is_personal(&key))
         || prose::is_personal(value)
         || matches!(Scanner::default().masked(value, Reach::Data), Cow::Owned(_))
+}
+
+/// Whether an object's key is itself data, such as an address, a long number or a token.
+pub fn is_data_key(key: &str) -> bool {
+    key.split_once('@').is_some_and(|(name, host)| !name.is_empty() && host.contains('.'))
+        || key.bytes().filter(u8::is_ascii_digit).count() >= 6
+        || (key.len() >= 20 && !prose::token_prefix(key).is_empty())
 }
 
 /// The credentials that some texts hold.

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::{Captures, Regex};
 
 use super::scan::{Reach, Scanner};
 use super::{is_on, prose};
@@ -19,14 +19,15 @@ impl StandIns {
     pub fn of<'a>(texts: impl IntoIterator<Item = &'a str>) -> Self {
         static PERSONAL: LazyLock<Regex> = LazyLock::new(|| {
             // The first alternative skips an escape, whose letter is no part of what follows it.
-            let pattern = r"\\[nrt]|([\w.%+-]+@[\w-]+(?:\.[\w-]+)+|[2-6][0-9]{3}(?:[ -]?[0-9]){9,15})";
+            let pattern = r"\\[nrt]|([\w.%+-]+(?:@|%40)[\w-]+(?:\.[\w-]+)+|[2-6][0-9]{3}(?:[ .-]?[0-9]){9,15})";
             Regex::new(pattern).expect("the pattern is fixed and valid")
         });
         let (mut scanner, mut private) = (Scanner::default(), Vec::new());
         for text in texts.into_iter().filter(|_| is_on()) {
             scanner.masked(text, Reach::Data);
             let found = PERSONAL.captures_iter(text).filter_map(|found| Some(found.get(1)?.as_str()));
-            private.extend(found.filter(|found| found.contains('@') || has_card_checksum(found)).map(String::from));
+            private
+                .extend(found.filter(|found| found.contains(['@', '%']) || has_card_checksum(found)).map(String::from));
         }
         private.append(&mut scanner.found);
         private.sort_by(|a, b| b.len().cmp(&a.len()).then(a.cmp(b)));
@@ -43,6 +44,19 @@ impl StandIns {
     pub fn replace(&self, text: &str) -> String {
         self.0.iter().fold(text.to_owned(), |text, (private, stand_in)| text.replace(private, stand_in))
     }
+}
+
+/// Writes out the `\u` escapes of letters and of `@`, which would hide an address. In JSON that changes no value.
+pub fn without_letter_escapes(text: &str) -> String {
+    static ESCAPE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\\\\|\\u([0-9A-Fa-f]{4})").expect("the pattern is fixed and valid"));
+    let decoded = |found: &Captures| {
+        let character = found.get(1).and_then(|digits| char::from_u32(u32::from_str_radix(digits.as_str(), 16).ok()?));
+        character
+            .filter(|each| each.is_alphanumeric() || *each == '@')
+            .map_or_else(|| found[0].to_owned(), String::from)
+    };
+    ESCAPE.replace_all(text, decoded).into_owned()
 }
 
 fn json_string(text: &str) -> String {

@@ -40,7 +40,7 @@ fn a_group_is_a_cause_and_its_path() {
 #[test]
 fn a_split_has_a_signed_change_and_says_when_there_is_one_side() {
     let folder = Folder::new();
-    let described = |text: &str, id: &str, calls| {
+    let described = |text: &str, id: &str, calls: &[(usize, Value)]| {
         let mut log = day(calls);
         log[0] = session(id);
         log[0]["agent"]["tools"][0]["description"] = text.into();
@@ -53,6 +53,8 @@ fn a_split_has_a_signed_change_and_says_when_there_is_one_side() {
         let run = folder.run(&format!("drift a b --by {by} --format jsonl"));
         assert_eq!(fields(&run, &["change", "verdict"]), ["-0.5 better"], "{by}");
     }
+    folder.write("c", described("Ships.", "c", &[(2, good()), (1, bad())]));
+    assert_eq!(fields(&folder.run("drift b a c --by file --format jsonl"), &["verdict"]), ["worse"]);
     assert!(folder.run("drift a --by file").out.contains("nothing to compare: the only file is a"));
 }
 
@@ -74,6 +76,7 @@ fn compare_gives_each_verdict_and_its_exit_status() {
     let run = folder.run("compare few other");
     assert!(run.status == 1 && run.out.contains("\nnew ") && run.out.contains("now gone: ship"), "{}", run.out);
     assert_eq!(folder.run("compare few none").status, 2);
+    assert_eq!(folder.run("compare before after --filter gate:fail").status, 2);
 }
 
 #[test]
@@ -116,6 +119,20 @@ fn a_baseline_excuses_groups_and_never_rows() {
     let without_schema =
         [with(tool(), json!({"name": "send"})), with(call(0, good()), json!({"name": "send"})), call(1, good())];
     assert_eq!(check(&without_schema, "--allow-unchecked").status, 3);
+}
+
+#[test]
+fn a_key_or_a_name_that_is_data_stays_out_of_a_baseline() {
+    let keys = ["kim@shop.test", "4111111111111111", "sk-Zq81LmNopQrStUvWxYzAbCd"]
+        .map(|key| (1, with(good(), json!({key: 1}))));
+    let in_name = with(call("x", json!({})), json!({"name": "ship(id='kim')"}));
+    let folder = Folder::new();
+    folder
+        .write("log", lines(&[&day(&keys)[..], &[in_name]].concat()))
+        .run("check log --write-baseline base --no-mask");
+    let written = std::fs::read_to_string(folder.path("base")).unwrap();
+    assert!(["kim", "4111", "Zq81"].iter().all(|value| !written.contains(value)), "{written}");
+    assert_eq!(folder.run("check log --baseline base").status, 0);
 }
 
 #[test]

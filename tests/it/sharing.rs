@@ -67,6 +67,29 @@ fn a_tools_own_schema_keeps_its_words_and_refuses_only_undeclared_keys() {
 }
 
 #[test]
+fn no_secret_and_no_person_goes_into_a_schema() {
+    let arguments = |number: usize| {
+        let (word, name) = (["tulip", "daisy"][number % 2], ["Alice", "Bruno"][number % 2]);
+        json!({
+            "credentials": {"v": word}, "headers": [{"name": "X-Key", "value": word}], "pw": word, "reviewer": word, "created_by": word,
+            "user": {"first": word}, "host": name, "user_id": format!("tulip_{number}"), "scores": {word: 1},
+        })
+    };
+    let log: Vec<Value> = (0..12).map(|number| call(number, arguments(number))).collect();
+    let folder = Folder::new();
+    folder.write("log", lines(&log)).run("tighten log --out tight");
+    let schema = saved(&folder, "tight/ship.json").to_string();
+    assert!(!schema.contains("tulip") && !schema.contains("Alice"), "{schema}");
+}
+
+#[test]
+fn an_address_with_escapes_gets_a_stand_in_too() {
+    let log = [tool(), call(1, json!(r#"{"id": "jos\u00e9\u0040shop.test"}"#))];
+    let run = Folder::new().write("log", lines(&log)).run("repro log");
+    assert!(run.err.is_empty() && run.out.contains("aaaa@aaaa.aaaa"), "{}{}", run.out, run.err);
+}
+
+#[test]
 fn every_failed_row_of_the_samples_and_cases_is_reproduced() {
     let files = ["samples", "tests/cases"].into_iter().flat_map(|folder| walkdir::WalkDir::new(root(folder)));
     let mut reproduced = 0;

@@ -209,7 +209,8 @@ pub(super) fn key_of_free_form_object(context: &DiagnosisContext, failure: &Fail
     let keys = Keys::around(context, failure).filter(|keys| keys.extra.contains(&&*pointer::last(&failure.path)))?;
     let [object] = &free_form_neighbours(context, &failure.path)[..] else { return None };
     let paths = keys.extra.iter().map(|key| pointer::join(keys.parent, key)).collect();
-    Some(Diagnosis { is_guess: true, ..moved(context, paths, object) })
+    // The keys differ from call to call, so their object names the mistake.
+    Some(Diagnosis { path: object.clone(), is_guess: true, ..moved(context, paths, object) })
 }
 
 fn moved(context: &DiagnosisContext, paths: Vec<String>, object: &str) -> Diagnosis {

@@ -40,14 +40,23 @@ pub fn of_groups(groups: &[Group], store: &Store) -> Vec<Entry> {
     groups.iter().map(|group| of_group(group, &how_often(group), store, &mut locator)).collect()
 }
 
-/// The groups that fail a comparison. `store` is that of its second side.
-pub fn of_comparison(comparison: &Comparison, store: &Store) -> Vec<Entry> {
+/// The groups that fail a comparison, and its `notes` on whole tools. `store` is that of its second side.
+pub fn of_comparison(comparison: &Comparison, notes: &[String], store: &Store) -> Vec<Entry> {
     let mut locator = Locator::default();
     let entries = comparison.regressions().filter_map(|group| {
         let how_often = format!("{}: {}", group.regression?, compare::rate_change(group));
         Some(of_group(group.now?, &how_often, store, &mut locator))
     });
-    entries.collect()
+    let file = store.sources.iter().next().map(|source| source.name.clone()).unwrap_or_default();
+    let note = |message: &String| Entry {
+        rule: "tools".into(),
+        severity: Severity::Warning,
+        subject: String::new(),
+        message: message.clone(),
+        file: file.clone(),
+        line: 1,
+    };
+    entries.chain(notes.iter().map(note)).collect()
 }
 
 /// The findings of rows that did not fail, unchecked calls, services' errors and damaged records.
@@ -65,7 +74,7 @@ pub fn of_warnings(selection: &Selection) -> Vec<Entry> {
         }
     };
     let damaged = notices::of_status(selection.store, Status::Damaged);
-    notices::gather(selection).into_iter().chain(damaged).map(entry).collect()
+    selection.findings().notices.iter().cloned().chain(damaged).map(entry).collect()
 }
 
 pub fn of_lint(catalogue: &Catalogue) -> Vec<Entry> {

@@ -1,5 +1,6 @@
 //! Proposes a tight schema for each tool from its real calls, and proves it by validating those again.
 
+mod options;
 mod rules;
 mod starter;
 mod usage;
@@ -28,7 +29,9 @@ pub struct Proposal<'a> {
     pub rules: Vec<Rule>,
     /// How many calls pass the schema that it starts from. Only those support a rule.
     pub passing: usize,
-    /// Those of them that it refuses, with the paths of their undeclared keys.
+    /// How many calls passed an earlier version of that schema, and do not pass it.
+    pub outdated: usize,
+    /// The passing calls that it refuses, with the paths of their undeclared keys.
     pub refused: Vec<(RowView<'a>, Vec<String>)>,
 }
 
@@ -53,10 +56,12 @@ pub fn propose<'a>(rows: &[RowView<'a>]) -> Option<Proposal<'a>> {
     let start = own.unwrap_or_else(|| Arc::new(Schema::from_log(starter::of(rows), Default::default())));
     let mut tape = Tape::default();
     let (mut usage, mut passing) = (Usage::new(&start), Vec::new());
+    let mut outdated = 0;
     for row in rows {
         // A row may have been validated by an earlier version of the schema.
         let has_this_schema = row.schema().is_some_and(|schema| Arc::ptr_eq(&schema, &start));
         let gate = if has_this_schema { row.gate() } else { validate(*row, &start, &mut tape).gate };
+        outdated += usize::from(row.gate() == Gate::Pass && gate != Gate::Pass);
         if gate == Gate::Pass
             && let Ok(value) = tape.parse(row.verdict().validated_part(&row.text()))
         {
@@ -69,7 +74,9 @@ pub fn propose<'a>(rows: &[RowView<'a>]) -> Option<Proposal<'a>> {
         let mut schema = start.document().clone();
         rules.iter().for_each(|rule| rule.apply(&mut schema));
         match prove(&start, &Schema::from_log(schema.clone(), Default::default()), &passing) {
-            Ok(refused) => return Some(Proposal { row, is_starter, schema, rules, passing: passing.len(), refused }),
+            Ok(refused) => {
+                return Some(Proposal { row, is_starter, schema, rules, passing: passing.len(), outdated, refused });
+            }
             Err(_) if rules.is_empty() => return None,
             // Where unions overlap, a rule can refuse a call that supported it. That rule goes, or else the last.
             Err(subschema) => {

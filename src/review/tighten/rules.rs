@@ -3,10 +3,9 @@
 use jsonschema::JsonType;
 use serde_json::{Value, json};
 
+use super::options::are_options;
 use super::usage::{FORMATS, Seen, Usage};
-use crate::json::pointer;
 use crate::schema::{Schema, Subschema};
-use crate::secrets;
 use crate::text::words;
 
 /// How many calls must agree on a required key, a format or a pattern.
@@ -84,43 +83,6 @@ fn names_of(schema: &Schema, index: usize) -> Vec<&str> {
 
 fn for_strings(schema: &Schema, index: usize, seen: &Seen, written: &Value) -> Keyword {
     const ID_WORDS: &[&str] = &["id", "ids", "sku", "skus", "number", "ref", "reference"];
-    const FREE_TEXT_WORDS: &[&str] = &[
-        "query",
-        "q",
-        "text",
-        "message",
-        "note",
-        "notes",
-        "comment",
-        "description",
-        "title",
-        "subject",
-        "body",
-        "content",
-        "summary",
-        "prompt",
-        "question",
-        "answer",
-        "name",
-        "command",
-        "cmd",
-        "path",
-        "file",
-        "filename",
-        "search",
-        "keyword",
-        "user",
-        "customer",
-        "author",
-        "owner",
-        "assignee",
-        "recipient",
-        "sender",
-        "to",
-        "from",
-        "person",
-        "contact",
-    ];
     let sub = &schema.graph().subs[index];
     let is_limited = ["enum", "const", "format", "pattern"].iter().any(|keyword| written.get(keyword).is_some());
     if is_limited || !sub.types.contains(JsonType::String) || seen.strings == 0 || seen.calls < LEAST_CALLS {
@@ -130,28 +92,24 @@ fn for_strings(schema: &Schema, index: usize, seen: &Seen, written: &Value) -> K
     let ends_in = |wanted: &[&str]| {
         names.iter().any(|name| words(name).last().is_some_and(|last| wanted.contains(&last.as_str())))
     };
-    let is_private = |value: &str| names.iter().any(|name| secrets::is_private(&pointer::join("", name), value));
     let is_varied = seen.options.as_ref().is_none_or(|options| options.len() > 1);
     if let Some((_, format)) = FORMATS.iter().enumerate().find(|(bit, _)| seen.formats & 1 << bit != 0) {
-        return (is_varied || !ends_in(FREE_TEXT_WORDS)).then(|| ("format", json!(format)));
+        return is_varied.then(|| ("format", json!(format)));
     }
     if ends_in(ID_WORDS) {
-        return seen.id.as_ref().filter(|_| is_varied)?.pattern().map(|pattern| ("pattern", pattern.into()));
+        return seen
+            .id
+            .as_ref()
+            .filter(|id| is_varied && id.has_plain_prefix(&names))?
+            .pattern()
+            .map(|pattern| ("pattern", pattern.into()));
     }
-    let is_option = |option: &String| {
-        let is_label = option.chars().all(|each| each.is_alphanumeric() || "_-".contains(each));
-        is_label
-            && (1..=32).contains(&option.len())
-            && option.bytes().filter(u8::is_ascii_digit).count() < 4
-            && !is_private(option)
-    };
     let options = seen.options.as_ref().filter(|options| is_varied && options.len().pow(2) < seen.calls)?;
     let has_other_types = sub.types.iter().any(|each| !matches!(each, JsonType::String | JsonType::Null));
     if seen.calls < LEAST_CALLS_FOR_ENUM
         || names.is_empty()
         || has_other_types
-        || ends_in(FREE_TEXT_WORDS)
-        || !options.iter().all(is_option)
+        || !are_options(options, &names, &sub.pointer)
     {
         return None;
     }

@@ -14,6 +14,7 @@ const MAX_KEYS: usize = 64;
 #[derive(Default)]
 struct Shape {
     types: Vec<&'static str>,
+    count: usize,
     members: Vec<(String, Shape)>,
     places: HashMap<String, usize>,
     /// Its keys are data, which must not go into a schema.
@@ -26,7 +27,7 @@ pub(super) fn of(rows: &[RowView]) -> Value {
     for row in rows {
         tape.parse(&row.text()).into_iter().filter(|value| value.is_object()).for_each(|value| shape.add(value));
     }
-    shape.schema()
+    shape.schema(true)
 }
 
 impl Shape {
@@ -40,6 +41,7 @@ impl Shape {
             Kind::Number => "integer",
             Kind::Null | Kind::Missing => "null",
         };
+        self.count += 1;
         if !self.types.contains(&name) {
             self.types.push(name);
         }
@@ -57,7 +59,7 @@ impl Shape {
         }
     }
 
-    fn schema(&self) -> Value {
+    fn schema(&self, is_root: bool) -> Value {
         let has = |name: &str| self.types.contains(&name);
         let types: Vec<&str> = self.types.iter().copied().filter(|name| *name != "integer" || !has("number")).collect();
         let mut schema = match types[..] {
@@ -66,12 +68,16 @@ impl Shape {
             [only] => json!({ "type": only }),
             _ => json!({ "type": types }),
         };
-        if has("object") && !self.is_map {
-            let properties = self.members.iter().map(|(key, shape)| (key.clone(), shape.schema()));
+        // Rare keys whose values are all of one type are a map's too.
+        let is_rare_and_alike =
+            |(_, member): &(String, Self)| 2 * member.count <= self.count && member.types == self.members[0].1.types;
+        let is_map = self.is_map || (!is_root && self.members.len() > 1 && self.members.iter().all(is_rare_and_alike));
+        if has("object") && !is_map {
+            let properties = self.members.iter().map(|(key, shape)| (key.clone(), shape.schema(false)));
             schema["properties"] = properties.collect::<Map<_, _>>().into();
         }
         if has("array") {
-            schema["items"] = self.items.as_ref().map_or_else(|| json!({}), |items| items.schema());
+            schema["items"] = self.items.as_ref().map_or_else(|| json!({}), |items| items.schema(false));
         }
         schema
     }
@@ -79,5 +85,8 @@ impl Shape {
 
 /// Whether a key is a field's name, and not an ID, an address or a sentence.
 fn is_name(key: &str) -> bool {
-    key.bytes().filter(u8::is_ascii_digit).count() < 3 && !key.contains([' ', '/']) && !secrets::is_private("", key)
+    key.bytes().filter(u8::is_ascii_digit).count() < 3
+        && !key.contains([' ', '/'])
+        && !secrets::is_private("", key)
+        && !secrets::is_data_key(key)
 }

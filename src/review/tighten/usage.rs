@@ -75,6 +75,12 @@ impl IdShape {
         })
     }
 
+    /// Whether its prefix is a short tag or a word of its key, and so is no one's name.
+    pub fn has_plain_prefix(&self, keys: &[&str]) -> bool {
+        let word = self.prefix.trim_end_matches(['_', '-']).to_lowercase();
+        word.len() <= 4 || keys.iter().any(|key| key.to_lowercase().contains(&word))
+    }
+
     /// `None` for plain words.
     pub fn pattern(&self) -> Option<String> {
         let class = [(self.has_upper, "A-Z"), (self.has_lower, "a-z"), (true, "0-9")];
