@@ -11,7 +11,7 @@ use crate::review::compare::{Basis, ComparedGroup, Comparison, ToolName};
 use crate::review::drift::Drift;
 use crate::review::rates::{Rate, Trend};
 use crate::store::Store;
-use crate::text::{clip, counted, grouped, listed, percent, tool_label};
+use crate::text::{clip, counted, grouped, listed, tool_label};
 
 pub fn jsonl(comparison: &Comparison, out: Out) -> io::Result<()> {
     let side = |rate: Rate| json!({ "count": rate.count, "rows": rate.rows });
@@ -25,11 +25,6 @@ pub fn jsonl(comparison: &Comparison, out: Out) -> io::Result<()> {
     })
 }
 
-/// "2% of 400", or a dash if there are no rows.
-pub(super) fn rate(rate: Rate) -> String {
-    if rate.rows == 0 { "–".into() } else { format!("{} of {}", percent(rate.count, rate.rows), grouped(rate.rows)) }
-}
-
 /// The heading, and a line for each group.
 pub(super) fn cells(comparison: &Comparison) -> Vec<Vec<String>> {
     let line = |ComparedGroup { name, change, .. }: &ComparedGroup| {
@@ -40,8 +35,8 @@ pub(super) fn cells(comparison: &Comparison) -> Vec<Vec<String>> {
             clip(&name.label(), 40).into(),
             clip(pointer::shown(&name.path), 50).into(),
             name.kind.clone(),
-            rate(change.before),
-            rate(change.after),
+            change.before.in_words(),
+            change.after.in_words(),
             match change.p_value {
                 _ if !is_tested => "–".into(),
                 ..0.001 => "<0.001".into(),
@@ -122,7 +117,7 @@ pub fn text(
 /// "4 of 400 rows, where it was 1% of 400".
 pub(super) fn rate_change(group: &ComparedGroup) -> String {
     let (before, after) = (group.change.before, group.change.after);
-    let was = if before.count > 0 { format!(", where it was {}", rate(before)) } else { String::new() };
+    let was = if before.count > 0 { format!(", where it was {}", before.in_words()) } else { String::new() };
     format!("{} of {}{was}", grouped(after.count), counted(after.rows, "row"))
 }
 

@@ -4,10 +4,11 @@ use std::io;
 
 use serde_json::json;
 
-use super::{Out, Paint, Selection, compare, json_line, table};
+use super::{Out, Paint, Selection, json_line, table};
 use crate::gate::CauseKind;
 use crate::json::pointer;
 use crate::review::drift::{Drift, DriftBuilder, Group, Occurrence};
+use crate::review::rates::Rate;
 use crate::review::sides::By;
 use crate::text::{clip, grouped, percent};
 
@@ -61,7 +62,7 @@ pub fn text(drift: &Drift, has_many_sources: bool, out: Out, paint: Paint) -> io
             cells.extend([grouped(group.recovered), first, last, format!("│{}│", group.sparkline())]);
         } else {
             cells.push(group.change.map_or("–".into(), |change| change.in_words()));
-            cells.extend(group.split.iter().copied().map(compare::rate));
+            cells.extend(group.split.iter().copied().map(Rate::in_words));
         }
         cells
     };

@@ -181,12 +181,7 @@ fn keyed_test(key: &'static str, value: &str, now: i64) -> Result<Test, String> 
             return time(value, now).map(|start| Test::Until(start + DAY - 1));
         }
         "until" => return time(value, now).map(Test::Until),
-        "gate" => vec!["pass", "fail", "breach", "unchecked", "damaged", "error"],
-        "cause" => causes::kinds().chain(["any"]).collect(),
-        "finding" => findings::codes().chain(["any"]).collect(),
-        "kind" => vec!["function_call", "mcp_call", "card"],
-        "result" => vec!["success", "error", "unknown", "none"],
-        _ => vec!["yes", "pass", "fail", "unchecked"],
+        _ => words_of(key),
     };
     let value = value.to_lowercase();
     let matching: Vec<_> =
@@ -195,6 +190,19 @@ fn keyed_test(key: &'static str, value: &str, now: i64) -> Result<Test, String> 
         _ if !matching.is_empty() => Ok(Test::Word(key, matching)),
         suggestion if suggestion.is_empty() => Err(format!("`{key}:` takes {}", listed(words, "or"))),
         suggestion => Err(format!("`{key}:` has no `{value}`.{suggestion}")),
+    }
+}
+
+/// The fixed values that a key takes. One that takes a name or a time has none.
+pub fn words_of(key: &str) -> Vec<&'static str> {
+    match key {
+        "gate" => vec!["pass", "fail", "breach", "unchecked", "damaged", "error"],
+        "cause" => causes::kinds().chain(["any"]).collect(),
+        "finding" => findings::codes().chain(["any"]).collect(),
+        "kind" => vec!["function_call", "mcp_call", "card"],
+        "result" => vec!["success", "error", "unknown", "none"],
+        "flipped" => vec!["yes", "pass", "fail", "unchecked"],
+        _ => Vec::new(),
     }
 }
 

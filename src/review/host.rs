@@ -6,7 +6,7 @@ use aho_corasick::AhoCorasick;
 
 use crate::formats::event::Outcome;
 use crate::gate::Gate;
-use crate::store::{RowView, Status};
+use crate::store::{RowView, Status, Time};
 use crate::text::searcher;
 
 fn is_about_arguments(error: &str) -> bool {
@@ -27,6 +27,24 @@ fn is_about_arguments(error: &str) -> bool {
     ];
     static WORD: LazyLock<AhoCorasick> = LazyLock::new(|| searcher(WORDS));
     WORD.is_match(error)
+}
+
+/// What the host did with a call, in a word or two. `None` if the log has no result.
+pub fn word(row: RowView) -> Option<&'static str> {
+    let is_failed = row.gate() == Gate::Fail;
+    Some(match row.outcome()? {
+        Outcome::Success if is_failed && row.status() != Status::Breach && row.reply()?.is_guess => "answered",
+        Outcome::Success => "ran",
+        Outcome::Error if is_failed && is_about_arguments(&row.reply()?.text) => "refused",
+        Outcome::Error | Outcome::ErrorAsSuccess => "error",
+        Outcome::Unknown if !is_failed || row.has_finding("likely-ran") => "likely ran",
+        Outcome::Unknown => "answered",
+    })
+}
+
+/// The time from a call to its result, if the log tells the two apart.
+pub fn milliseconds_taken(row: RowView, result_time: Option<Time>) -> Option<i64> {
+    result_time?.get().checked_sub(row.exact_time()?.get()).filter(|taken| *taken > 0)
 }
 
 pub fn answer(row: RowView) -> String {

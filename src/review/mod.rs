@@ -3,6 +3,7 @@
 pub mod baseline;
 pub mod catalogue;
 pub mod compare;
+pub mod conversations;
 pub mod drift;
 pub mod filter;
 pub mod groups;

@@ -5,6 +5,8 @@ use std::cmp::Ordering;
 use statrs::distribution::{Discrete, Hypergeometric};
 use statrs::statistics::{Max, Min};
 
+use crate::text::{grouped, percent};
+
 /// The chance of any false alarm in one comparison, over all its groups.
 const SIGNIFICANCE: f64 = 0.05;
 
@@ -19,6 +21,15 @@ pub struct Rate {
 impl Rate {
     fn share(self) -> f64 {
         self.count as f64 / self.rows.max(1) as f64
+    }
+
+    /// "2% of 400", or a dash if there are no rows.
+    pub fn in_words(self) -> String {
+        if self.rows == 0 {
+            "–".into()
+        } else {
+            format!("{} of {}", percent(self.count, self.rows), grouped(self.rows))
+        }
     }
 
     pub fn plus(self, other: Self) -> Self {

@@ -154,6 +154,10 @@ impl Conversations {
         &self.models[id]
     }
 
+    pub fn model_names(&self) -> impl Iterator<Item = &str> {
+        self.models.iter().map(String::as_str)
+    }
+
     pub fn has_model(&self, name: &str) -> bool {
         self.model_by_name.contains_key(name)
     }

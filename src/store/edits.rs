@@ -7,7 +7,7 @@ use super::{
     ConversationId, Evidence, Irregularity, LoggedSchema, ResponseRef, ResultEvidence, Row, RowId, RowKind, RowResult,
     SchemaEvidence, SeenIn, SourceId, Status, Store, Text, Time, TimelineEvent, ToolId,
 };
-use crate::formats::event::Content;
+use crate::formats::event::{Content, Outcome};
 use crate::formats::tool_names::delivers_the_answer;
 use crate::gate::Gate;
 use crate::overrides::{CalledTool, OverrideId};
@@ -227,6 +227,9 @@ impl Store {
             }
             (_, Some(gate)) => status(gate, row.result.map(|result| result.outcome), self.evidence(row)),
         };
+        let is_error =
+            row.result.is_some_and(|result| matches!(result.outcome, Outcome::Error | Outcome::ErrorAsSuccess));
+        self.rows.set_host_error(id, is_error && matches!(status, Status::Pass | Status::Unchecked));
         self.rows.set_status(id, status);
     }
 

@@ -1,8 +1,6 @@
-//! The rows and messages around a row in its conversation.
+//! The rows around a row in its conversation.
 
-use std::borrow::Cow;
-
-use super::{RowId, RowKind, RowView, TimelineEvent};
+use super::{RowId, RowKind, RowView};
 
 /// How many of a conversation's rows are looked through for a neighbour.
 const SEARCHED: usize = 10_000;
@@ -29,28 +27,6 @@ impl<'a> RowView<'a> {
     /// The calls of the same tool in its conversation, nearest first. For an answer, the other answers.
     pub fn same_tool(self, earlier: bool) -> impl Iterator<Item = Self> + Clone {
         self.beside(earlier).filter(move |other| other.row.kind == self.row.kind)
-    }
-
-    /// The last call before it in its conversation that has a result.
-    pub fn previous_answered(self) -> Option<Self> {
-        self.beside(true).find(|other| other.row.result.is_some())
-    }
-
-    /// The user's message that led to it.
-    pub fn prompt(self) -> Option<Cow<'a, str>> {
-        let events = || self.conversation().timeline().iter().map(|entry| entry.event);
-        let of_turn = events().find_map(|event| match event {
-            TimelineEvent::UserMessage(text, turn) if turn.is_some() && turn == self.row.turn => Some(text),
-            _ => None,
-        });
-        let before = || {
-            self.source().reversed_from(self.id).is_none().then_some(())?;
-            events().rev().skip_while(|event| *event != TimelineEvent::Row(self.id)).find_map(|event| match event {
-                TimelineEvent::UserMessage(text, _) => Some(text),
-                _ => None,
-            })
-        };
-        self.nonempty(of_turn.or_else(before)?)
     }
 
     pub(super) fn other(self, id: RowId) -> Self {

@@ -135,6 +135,8 @@ pub struct Validation {
     pub has_flipped: bool,
     /// It fails the command line's schema and passes the log's.
     pub passes_logged_schema: bool,
+    /// It did not fail, and the host answered with an error.
+    pub(super) has_host_error: bool,
 }
 
 #[derive(Clone, Copy, Debug)]

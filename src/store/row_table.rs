@@ -34,6 +34,7 @@ pub struct RowTable {
     rows: IdVec<RowId, Row>,
     details: HashMap<RowId, RowDetails>,
     counts: [usize; Status::COUNT],
+    host_errors: usize,
     /// In order.
     withdrawn: Vec<RowId>,
     /// The first row that changed since [`Self::take_touched`].
@@ -46,6 +47,7 @@ impl Default for RowTable {
             rows: IdVec::default(),
             details: HashMap::new(),
             counts: [0; Status::COUNT],
+            host_errors: 0,
             withdrawn: Vec::new(),
             touched: usize::MAX.into(),
         }
@@ -53,6 +55,17 @@ impl Default for RowTable {
 }
 
 impl RowTable {
+    /// How many calls did not fail, and got an error from the host.
+    pub fn host_errors(&self) -> usize {
+        self.host_errors
+    }
+
+    #[inline]
+    pub(super) fn set_host_error(&mut self, id: RowId, has_it: bool) {
+        let had_it = std::mem::replace(&mut self.rows[id].validation.has_host_error, has_it);
+        self.host_errors = self.host_errors + usize::from(has_it) - usize::from(had_it);
+    }
+
     pub(super) fn len(&self) -> usize {
         self.rows.len()
     }

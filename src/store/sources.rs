@@ -51,6 +51,11 @@ pub enum RecordPlace {
 }
 
 impl Source {
+    /// Its name without its folders.
+    pub fn file_name(&self) -> &str {
+        self.name.rsplit(std::path::MAIN_SEPARATOR).next().unwrap_or_default()
+    }
+
     /// Notes whether the rows from `next_row` on are in a page of items.
     #[inline]
     pub fn continue_at(&mut self, next_row: RowId, is_page: bool) {

@@ -4,8 +4,8 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::{
-    Conversation, LoggedSchema, RecordRef, ResultEvidence, Row, RowId, RowKind, SeenIn, Source, Status, Store, Text,
-    Tool, Turn,
+    Conversation, ConversationId, LoggedSchema, RecordRef, ResultEvidence, Row, RowId, RowKind, SeenIn, Source, Status,
+    Store, Text, Time, Tool, Turn,
 };
 use crate::formats::event::{CallShape, Content, Outcome};
 use crate::formats::{SPAN_CONTENT_ADVICE, replies};
@@ -121,9 +121,9 @@ impl<'a> RowView<'a> {
 
     /// Its line, with its file's name if there are several.
     pub fn place(self) -> String {
-        match self.source().name.rsplit(std::path::MAIN_SEPARATOR).next().filter(|_| self.store.sources.len() > 1) {
-            Some(file) => format!("{file}:{}", self.line()),
-            None => format!("line {}", self.line()),
+        match self.store.sources.len() {
+            ..=1 => format!("line {}", self.line()),
+            _ => format!("{}:{}", self.source().file_name(), self.line()),
         }
     }
 
@@ -157,6 +157,20 @@ impl<'a> RowView<'a> {
 
     pub fn conversation(self) -> &'a Conversation {
         &self.store.conversations[self.row.conversation]
+    }
+
+    pub fn conversation_id(self) -> ConversationId {
+        self.row.conversation
+    }
+
+    /// Whether it did not fail, and the host answered with an error.
+    pub fn has_host_error(self) -> bool {
+        self.row.validation.has_host_error
+    }
+
+    /// In milliseconds since 1970.
+    pub fn exact_time(self) -> Option<Time> {
+        self.row.time
     }
 
     pub(super) fn turn(self) -> Option<&'a Turn> {

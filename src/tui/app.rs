@@ -3,8 +3,10 @@
 use ratatui::layout::Rect;
 use tui_input::Input;
 
+use super::conversations::ConversationsView;
 use super::detail::Detail;
 use super::effects::Effect;
+use super::filter_prompt::FilterPrompt;
 use super::jobs::{Job, Slot};
 use super::list::List;
 use super::overlays::Overlay;
@@ -22,6 +24,7 @@ pub enum View {
     Calls,
     Drift,
     Schemas,
+    Conversations,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -105,7 +108,9 @@ pub struct App {
     pub drift: Overview<Drift>,
     pub by: Option<By>,
     pub catalogue: Overview<Catalogue>,
+    pub conversations: ConversationsView,
     pub prompt: Option<Prompt>,
+    pub filter_prompt: FilterPrompt,
     pub overlay: Option<Overlay>,
     pub search: String,
     pub query_text: String,
@@ -139,7 +144,9 @@ impl App {
             drift: Overview::default(),
             by: None,
             catalogue: Overview::default(),
+            conversations: ConversationsView::default(),
             prompt: None,
+            filter_prompt: FilterPrompt::default(),
             overlay: None,
             search: String::new(),
             query_text: "$.arguments".into(),
@@ -166,6 +173,7 @@ impl App {
             View::Calls => self.list.current(),
             View::Drift => self.group().map(|group| group.last.row),
             View::Schemas => None,
+            View::Conversations => self.conversations.row(),
         }
         .map(|index| store.row(index))
     }
@@ -177,12 +185,17 @@ impl App {
                 let length = self.list.length();
                 (&mut self.list.cursor, length)
             }
+            View::Conversations => self.conversations.cursor(),
             View::Drift => (&mut self.drift.cursor, self.drift.value.as_ref().map_or(0, |drift| drift.groups.len())),
             View::Schemas => (
                 &mut self.catalogue.cursor,
                 self.catalogue.value.as_ref().map_or(0, |catalogue| catalogue.entries.len()),
             ),
         }
+    }
+
+    pub fn is_in_timeline(&self) -> bool {
+        self.view == View::Conversations && self.conversations.timeline.is_some()
     }
 
     /// The pane that keys go to, unless that is the list.

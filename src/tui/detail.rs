@@ -12,6 +12,8 @@ use crate::json::{Document, pointer};
 use crate::review::catalogue::Entry;
 use crate::review::host;
 use crate::schema::Schema;
+use crate::schema::lint::Level;
+use crate::secrets::Reach;
 use crate::store::{RowView, Status};
 use crate::text::{clip, grouped};
 
@@ -94,7 +96,10 @@ impl Detail {
                 Pane::of_message("No tool of this name was offered, so there is no schema.")
             }
             None if row.status().is_notice() => Pane::of_message(""),
-            None => Pane::of_message("No schema."),
+            None => match row.reply() {
+                Some(reply) => Pane::of_lines(result_lines(row, &reply.text)),
+                None => Pane::of_message("No schema."),
+            },
         };
         Self::new(stamp, value_pane(row), schema, notes_on(row), row.schema())
     }
@@ -105,10 +110,13 @@ impl Detail {
             let link = Link { value: None, rule: Some(finding.path.clone()) };
             let usage = if has_calls { format!(" · {}", finding.describe_calls(*used)) } else { String::new() };
             notes.link(
-                Styled::of(StyleRole::Warning, format!("◆ {} ", finding.rule))
-                    .then(StyleRole::Text, &finding.message)
-                    .then(StyleRole::Dim, usage)
-                    .hanging(2),
+                Styled::of(
+                    if finding.level == Level::Error { StyleRole::Fail } else { StyleRole::Warning },
+                    format!("◆ {} ", finding.rule),
+                )
+                .then(StyleRole::Text, &finding.message)
+                .then(StyleRole::Dim, usage)
+                .hanging(2),
                 link.clone(),
             );
             notes.link(Styled::of(StyleRole::Pass, "  fix ").then(StyleRole::Dim, &finding.fix).hanging(6), link);
@@ -119,7 +127,14 @@ impl Detail {
         Self::new(
             stamp,
             Pane::of_message(""),
-            schema_pane(&entry.schema, entry.findings.iter().map(|(finding, _)| &*finding.path)),
+            schema_pane(
+                &entry.schema,
+                entry
+                    .findings
+                    .iter()
+                    .filter(|(finding, _)| finding.level == Level::Error)
+                    .map(|(finding, _)| &*finding.path),
+            ),
             notes,
             Some(entry.schema.clone()),
         )
@@ -192,6 +207,12 @@ impl Detail {
     }
 }
 
+/// The start of a result, with credentials masked. Its own key shows all of it.
+fn result_lines(row: RowView, text: &str) -> Vec<Styled> {
+    const SHOWN: usize = 20_000;
+    document_lines(&row.mask().log_text(&clip(text, SHOWN), Reach::Data))
+}
+
 fn value_pane(row: RowView) -> Pane {
     let (text, verdict) = (row.text(), row.verdict());
     let validated_part = verdict.validated_part(&text);
@@ -237,21 +258,31 @@ fn notes_on(row: RowView) -> Notes {
                 .hanging(2),
             link,
         );
-        failures.take(NOTED).for_each(|failure| notes.failure(failure, 2));
+        // A cause of one failure has said it already, and points to its rule.
+        failures.take(if cause.explains.len() > 1 { NOTED } else { 0 }).for_each(|failure| notes.failure(failure, 2));
     }
     notes.more(verdict.causes.len(), "causes");
     let others = verdict.failures.iter().zip(explained).filter(|(_, explained)| !explained);
     others.clone().take(NOTED).for_each(|(failure, _)| notes.failure(failure, 0));
     notes.more(others.count(), "failures");
 
+    for finding in row.findings().filter(|finding| !matches!(finding.code, "breach" | "host-error")) {
+        notes.say("◆", StyleRole::Warning, &format!("{} ", finding.code), &finding.message);
+    }
     if row.tool().is_some() {
         let (glyph, role) =
             if row.status() == Status::Breach { ("▲", StyleRole::Fail) } else { ("↳", StyleRole::Accent) };
-        let is_waiting = row.outcome().is_none() && !row.turn_has_ended();
-        notes.say(glyph, role, "Host ", &if is_waiting { "has not answered yet".into() } else { host::answer(row) });
-    }
-    for finding in row.findings().filter(|finding| finding.code != "breach") {
-        notes.say("◆", StyleRole::Warning, &format!("{} ", finding.code), &finding.message);
+        // With no failure to list, the pane has room for the result itself.
+        match row.reply().filter(|_| row.status() == Status::Pass).zip(host::word(row)) {
+            Some((reply, word)) => {
+                notes.say(glyph, role, "Host: ", word);
+                result_lines(row, &reply.text)
+                    .into_iter()
+                    .take(NOTED)
+                    .for_each(|line| notes.link(line, Link::default()));
+            }
+            None => notes.say(glyph, role, "Host ", &host::answer(row)),
+        }
     }
     if let Some(repair) = &row.repair() {
         // With spaces, it wraps between its parts.

@@ -4,9 +4,12 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
+use hashbrown::HashSet;
+
 use super::overlays::{self, Content, Request};
 use crate::engine::Shared;
 use crate::review::catalogue::{Catalogue, Declared};
+use crate::review::conversations::{ConversationSummaries, ConversationSummary};
 use crate::review::drift::{Drift, DriftBuilder};
 use crate::review::filter::Filter;
 use crate::review::sides::By;
@@ -18,6 +21,7 @@ pub enum Slot {
     Filter,
     Drift,
     Catalogue,
+    Conversations,
     Overlay,
 }
 
@@ -29,6 +33,7 @@ pub enum Job {
     Filter(Filter, Range<usize>),
     Drift(Option<By>, Filter),
     Catalogue,
+    Conversations(Filter),
     Overlay(Request),
 }
 
@@ -37,6 +42,7 @@ pub enum Product {
     Matches(Range<usize>, Vec<u32>),
     Drift(Drift),
     Catalogue(Catalogue),
+    Conversations(Vec<ConversationSummary>),
     Overlay(Content),
 }
 
@@ -65,6 +71,7 @@ impl Job {
             Self::Filter(..) => Slot::Filter,
             Self::Drift(..) => Slot::Drift,
             Self::Catalogue => Slot::Catalogue,
+            Self::Conversations(_) => Slot::Conversations,
             Self::Overlay(_) => Slot::Overlay,
         }
     }
@@ -111,6 +118,19 @@ impl Runner<'_> {
                 let mut catalogue = declared.catalogue(&[]);
                 self.scan(0..length, &mut catalogue, Catalogue::add, |_, _| None)?;
                 Product::Catalogue(catalogue)
+            }
+            Job::Conversations(filter) => {
+                // A conversation is listed if any of its rows matches, and is counted whole.
+                let matcher = filter.bind(&self.store.read());
+                let mut found = (ConversationSummaries::default(), HashSet::new());
+                let add = |(summaries, matching): &mut (ConversationSummaries, HashSet<_>), row: RowView| {
+                    summaries.add(row);
+                    matching.extend(matcher.matches(row).then(|| row.conversation_id()));
+                };
+                self.scan(0..length, &mut found, add, |_, _| None)?;
+                Product::Conversations(
+                    found.0.all.into_iter().filter(|summary| found.1.contains(&summary.id)).collect(),
+                )
             }
             Job::Overlay(request) => Product::Overlay(overlays::fill(request, self)?),
         })

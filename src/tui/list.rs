@@ -130,10 +130,8 @@ impl List {
     }
 
     /// Moves to the next row that is `wanted`, going round the end.
-    pub fn seek(&mut self, store: &Store, forward: bool, wanted: impl Fn(Status) -> bool) -> bool {
-        let (length, at) = (self.length(), self.cursor.at);
-        let mut order = (1..=length).map(|step| (if forward { at + step } else { at + length - step }) % length);
-        let found = order.find(|position| wanted(store.row(self.row_at(*position)).status()));
+    pub fn seek(&mut self, store: &Store, forward: bool, wanted: fn(RowView) -> bool) -> bool {
+        let found = self.cursor.next_where(self.length(), forward, |position| wanted(store.row(self.row_at(position))));
         found.map(|position| self.choose(self.row_at(position))).is_some()
     }
 }

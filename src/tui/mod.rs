@@ -1,9 +1,11 @@
 //! The inspector. Keys become actions in [`keymap`], `update` changes the [`App`], and [`view`] draws it.
 
 pub mod app;
+mod conversations;
 mod detail;
 pub mod effects;
 mod event_loop;
+mod filter_prompt;
 pub mod jobs;
 pub mod keymap;
 mod list;

@@ -38,6 +38,13 @@ impl Cursor {
         self.apply(Motion::Lines(lines), length);
     }
 
+    /// The next place after its own that is `wanted`, going round the end.
+    pub fn next_where(&self, length: usize, forward: bool, wanted: impl Fn(usize) -> bool) -> Option<usize> {
+        (1..=length)
+            .map(|step| (if forward { self.at + step } else { self.at + length - step }) % length)
+            .find(|place| wanted(*place))
+    }
+
     pub fn jump(&mut self, to: usize) {
         self.at = to;
         self.wants_centre = true;

@@ -99,10 +99,10 @@ impl Drop for Pty {
 fn every_way_out_restores_the_terminal() {
     let folder = Folder::new();
     for key in ["q", "\x03"] {
-        assert_eq!(Pty::start(&folder, "exec $DG --demo").see("BREACH").press(key).finish(), 0);
+        assert_eq!(Pty::start(&folder, "exec $DG --demo").see("1 breach").press(key).finish(), 0);
     }
     let mut pty = Pty::start(&folder, "exec $DG --demo");
-    let id = pty.see("BREACH").child.process_id().unwrap();
+    let id = pty.see("1 breach").child.process_id().unwrap();
     assert!(std::process::Command::new("sh").args(["-c", &format!("kill -TERM {id}")]).status().unwrap().success());
     assert_eq!(pty.finish(), 143);
     assert_eq!(
@@ -130,9 +130,9 @@ fn a_panic_on_any_thread_restores_the_terminal() {
 fn ctrl_z_gives_the_terminal_to_the_shell_until_fg() {
     let folder = Folder::new();
     let mut pty = Pty::start(&folder, "set -m; $DG --demo; echo in the shell; read line; fg");
-    pty.see("BREACH").press("\x1a").see("in the shell");
+    pty.see("1 breach").press("\x1a").see("in the shell");
     assert!(!pty.parser.screen().alternate_screen());
-    assert_eq!(pty.press("\n").see("BREACH").press("q").finish(), 0);
+    assert_eq!(pty.press("\n").see("1 breach").press("q").finish(), 0);
 }
 
 #[test]
@@ -163,7 +163,7 @@ fn a_pipe_is_followed_and_the_screen_resizes() {
     let mut pipe = std::fs::File::options().write(true).open(folder.path("pipe")).unwrap();
     pty.see("Waiting for stdin");
     pipe.write_all(lines(&[tool(), call(1, bad())]).as_bytes()).unwrap();
-    pty.see("waiting").see("FAIL");
+    pty.see("no result").see("FAIL");
     pipe.write_all(lines(&[result(1, true)]).as_bytes()).unwrap();
     pty.see("BREACH").press("r").see("Its result · stdin:3").press("q");
 

@@ -1,6 +1,6 @@
 //! The inspector's screens, as snapshots and styles.
 
-use crossterm::event::{Event, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
+use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 use driftgate::tui::effects::Effect;
 use driftgate::tui::theme::{BUILT_IN, StyleRole};
 use driftgate::tui::{Message, Theme};
@@ -41,7 +41,11 @@ fn snapshots() {
         ("schemas_view", (110, 28), "3jj"),
         ("diff", (80, 20), "nnd"),
         ("query_on_all_rows", (100, 12), "$.amount_cents\t"),
-        ("context", (80, 24), "nnc"),
+        ("timeline", (80, 24), "c"),
+        ("timeline_wide", (200, 50), "nnc"),
+        ("conversations", (80, 24), "4"),
+        ("conversations_wide", (200, 50), "4"),
+        ("result", (80, 24), "nno"),
         ("help", (90, 48), "?"),
     ] {
         insta::assert_snapshot!(name, Screen::demo(width, height, "default").keys(keys).text());
@@ -54,7 +58,7 @@ fn a_failure_lights_its_value_and_its_rule_through_a_ref() {
     let mut screen = wide();
     assert_under(&screen, "\"order_id\": \"1042\"", StyleRole::Fault);
     assert_under(&screen, "\"pattern\"", StyleRole::Fault);
-    screen.keys("nn\njjj");
+    screen.keys("nn\njj");
     assert_under(&screen, "\"quantity\": missing", StyleRole::Fault);
     assert_under(&screen, "\"required\": [\"sku\"", StyleRole::Fault);
     assert_under(&screen, "BREACH", StyleRole::Breach);
@@ -200,4 +204,47 @@ fn a_paste_goes_in_at_the_cursor() {
     screen.keys("/tool:rer").key(crossterm::event::KeyCode::Left).key(crossterm::event::KeyCode::Left);
     let paste = crossterm::event::Event::Paste("efund\n_or".into());
     screen.send(driftgate::tui::Message::Input(paste)).keys("d").find("tool:refund_order");
+}
+
+fn conversation(more: &[Value]) -> String {
+    let asked = with(answer("u", "Where is order 77? My key is sk-Zq81LmN0pQ7rStUv"), json!({"role": "user"}));
+    lines(&[&[session("s"), asked, call(1, json!({"id": "77"})), call(2, json!({"id": "88"}))][..], more].concat())
+}
+
+#[test]
+fn the_timeline_says_where_a_failing_value_came_from() {
+    let mut screen = Screen::new(load(conversation(&[])), 120, 30, "default");
+    screen.keys("c").find("`77` appears 1 time earlier");
+    assert_ne!(screen.cell("77? My key").style(), screen.cell("Where is order").style());
+    assert!(!screen.text().contains("Zq81"));
+    screen.keys("n").find("`88` is in no earlier message or result");
+    assert!(!screen.keys("g\n").text().contains("Zq81"));
+    screen.keys("\x1b\x1b").find("Cause, or arguments");
+    screen.keys("4").find("Where is order 77?");
+    screen.keys("\n").find("Timeline");
+    screen.keys("\x1b").find("First message");
+}
+
+#[test]
+fn a_hosts_error_is_counted_shown_and_reachable() {
+    let failed = with(result(3, false), json!({"output": "no stock\nuntil May"}));
+    let mut screen = Screen::new(load(conversation(&[call(3, good()), failed])), 140, 30, "default");
+    screen.find("1 host error");
+    screen.find("no stock until May");
+    screen.keys("E").find("3 of 3");
+    screen.keys("o").find("│ until May");
+}
+
+#[test]
+fn a_filter_is_completed_from_the_log_and_remembered() {
+    let mut screen = Screen::demo(120, 30, "default");
+    assert_eq!(screen.keys("/to\tre\t\n").app.filter_text, "tool:refund_order");
+    assert_eq!(screen.keys("\x1b/-gate:\t\t").app.filter_text, "-gate:damaged");
+    screen.send(Message::Input(Event::Key(KeyEvent::new(KeyCode::Char('p'), KeyModifiers::CONTROL))));
+    assert_eq!(screen.app.filter_text, "tool:refund_order");
+}
+
+#[test]
+fn no_drift_is_not_claimed_where_nothing_was_checked() {
+    Screen::new(load(lines(&[call(1, good())])), 100, 24, "default").keys("2").find("Nothing was checked");
 }

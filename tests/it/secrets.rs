@@ -50,13 +50,13 @@ fn planted(name: &str, secret: &str) -> String {
     lines(&log)
 }
 
-/// All that the copy menu, the context view and the raw view of each row hand over.
+/// All that the copy menu, the result view and the raw view of each row hand over.
 fn copies(log: &str) -> Vec<String> {
     let mut screen = Screen::new(load(log), 120, 40, "default");
     let rows = screen.store.read().len();
     screen.keys("g");
     for _ in 0..rows {
-        screen.keys("y1\x1by2\x1by3\x1by4\x1by5\x1bcy\x1brs\x1bj");
+        screen.keys("y1\x1by2\x1by3\x1by4\x1by5\x1by6\x1by7\x1boy\x1brs\x1bj");
     }
     let texts = screen.effects.into_iter().filter_map(|effect| match effect {
         Effect::Copy(item) | Effect::Save(item) => Some(item.text),

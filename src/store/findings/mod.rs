@@ -110,8 +110,7 @@ fn refusal_as_success(row: RowView) -> Option<String> {
 }
 
 fn host_error(row: RowView) -> Option<String> {
-    let is_error = row.gate() != Gate::Fail && matches!(row.outcome(), Some(Outcome::Error | Outcome::ErrorAsSuccess));
-    let reply = is_error.then(|| row.reply())??;
+    let reply = row.has_host_error().then(|| row.reply())??;
     Some(match row.mask().excerpt(&reply.text).as_str() {
         "" => "the host answered with an error that has no text".into(),
         error => format!("the host answered with an error: {error}"),

@@ -11,6 +11,7 @@ use crate::text::clip;
 use crate::tui::pane::Pane;
 use crate::tui::styled::Styled;
 use crate::tui::theme::StyleRole;
+use crate::tui::view::one_line;
 
 #[derive(Clone, Debug)]
 pub struct CopyItem {
@@ -41,8 +42,7 @@ pub fn menu(row: RowView, path: Option<String>, saves: bool) -> Overlay {
     let line = |(index, item): (usize, &CopyItem)| {
         Styled::of(StyleRole::Accent, format!("{} ", index + 1))
             .then(StyleRole::Title, format!("{:<12}", item.name))
-            .then(StyleRole::Dim, clip(&item.text, 160))
-            .hanging(14)
+            .then(StyleRole::Dim, clip(&one_line(&clip(&item.text, 400)), 56))
     };
     let pane = Pane::of_lines(items.iter().enumerate().map(line).collect());
     Overlay::new(Kind::Copy(items, saves), if saves { "Save to a new file" } else { "Copy" }, pane)

@@ -1,4 +1,4 @@
-//! What opens on top of the panes: a diff, a query's results, context, raw records, the copy menu and help.
+//! What opens on top of the panes: a diff, a query's matches, a result, raw records, the copy menu and help.
 
 pub mod copy;
 pub mod diff;
@@ -19,7 +19,7 @@ pub enum Kind {
     },
     /// With whether choosing one saves it.
     Copy(Vec<copy::CopyItem>, bool),
-    Context,
+    Result,
     Raw,
     Help,
     Text,
@@ -57,7 +57,7 @@ pub enum Request {
     Diff(diff::Comparison),
     /// The rows to run it on; `None` for all.
     Query(Query, Option<Vec<u32>>),
-    Context(usize),
+    Result(usize),
     Raw(usize),
 }
 
@@ -65,7 +65,7 @@ pub fn fill(request: Request, runner: &Runner) -> Option<Content> {
     match request {
         Request::Diff(comparison) => diff::fill(comparison, runner),
         Request::Query(query, rows) => query::fill(query, rows, runner),
-        Request::Context(row) => Some(records::context(row, runner.store)),
+        Request::Result(row) => Some(records::result(row, runner.store)),
         Request::Raw(row) => Some(records::raw(row, runner.store)),
     }
 }

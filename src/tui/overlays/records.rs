@@ -1,9 +1,10 @@
-//! A row's context and its raw records, with credentials masked.
+//! A row's result and its raw records, with credentials masked.
 
 use std::path::PathBuf;
 
 use super::{Content, Extras};
 use crate::engine::Shared;
+use crate::review::host;
 use crate::secrets::{self, Mask, Reach};
 use crate::source::read_again;
 use crate::store::{RecordPlace, RecordRef, RowView, Status};
@@ -39,19 +40,13 @@ fn own_texts(row: RowView) -> Vec<String> {
     [row.text()].into_iter().chain(row.repair()).map(String::from).collect()
 }
 
-pub(super) fn context(index: usize, store: &Shared) -> Content {
+pub(super) fn result(index: usize, store: &Shared) -> Content {
     let store = store.read();
     let row = store.row(index);
-    let output = |row: RowView| row.reply().map(|reply| reply.text.into_owned());
-    let previous = row.previous_answered();
-    let heading = previous.map_or("The previous tool output".into(), |previous| {
-        format!("The previous tool output · {} at {}", previous.name(), previous.place())
-    });
-    let mut sections = vec![
-        ("The user's message".into(), row.prompt().map(String::from).ok_or("The log has none for this row.")),
-        (heading, previous.and_then(output).ok_or("No call before this one in its conversation has a result.")),
-    ];
-    sections.extend(output(row).map(|text| ("This call's own result".into(), Ok(text))));
+    let heading = host::word(row).map_or("The host's result".into(), |word| format!("The host's result: {word}"));
+    let mut sections =
+        vec![(heading, row.reply().map(|reply| reply.text.into_owned()).ok_or("The log has none for this row."))];
+    sections.extend(row.structured_output().map(|text| ("Its structured value".into(), Ok(text.into_owned()))));
     let own = own_texts(row);
     drop(store);
     content(sections, &own, Reach::Data)

@@ -2,9 +2,11 @@
 
 use crate::json::pointer;
 use crate::review::catalogue::Role;
+use crate::review::conversations::given_text;
 use crate::review::filter::term;
 use crate::review::sides::By;
-use crate::store::{Status, Store};
+use crate::secrets::Reach;
+use crate::store::{RowView, Store};
 use crate::tui::app::{App, Focus, PromptKind, View};
 use crate::tui::effects::{Edit, Effect};
 use crate::tui::jobs::Slot;
@@ -24,9 +26,17 @@ impl App {
             Action::NextFailure(forward) if !self.search.is_empty() && self.active_pane().is_some() => {
                 _ = self.search_on(1, forward)
             }
-            Action::NextFailure(forward) => self.seek(store, forward, Status::is_failed, "No failed row is listed"),
-            Action::NextNotice => {
-                self.seek(store, true, Status::is_notice, "No damaged record, failed turn or error is listed")
+            Action::NextFailure(forward) => {
+                self.seek(store, forward, |row| row.status().is_failed(), "No failed row is listed")
+            }
+            Action::NextNotice => self.seek(
+                store,
+                true,
+                |row| row.status().is_notice(),
+                "No damaged record, failed turn or error is listed",
+            ),
+            Action::NextHostError => {
+                self.seek(store, true, |row| row.has_host_error(), "No call with an error from the host is listed")
             }
             Action::NextPane(forward) => self.next_pane(forward),
             Action::Zoom => self.is_zoomed = !self.is_zoomed,
@@ -43,7 +53,10 @@ impl App {
                 self.marked = row.filter(|_| row != self.marked);
             }
             Action::Query => self.open_query(store),
-            Action::Show(view) => self.show(view),
+            Action::Show(view) => {
+                self.conversations.timeline = None;
+                self.show(view);
+            }
             Action::SplitBy => {
                 let order = [None, Some(By::Model), Some(By::Day), Some(By::Schema), Some(By::File), None];
                 self.by = order.iter().skip_while(|by| **by != self.by).nth(1).copied().flatten();
@@ -52,7 +65,8 @@ impl App {
                 self.cancel(Slot::Drift);
                 self.show(View::Drift);
             }
-            Action::Context => self.open_for_row(store, Kind::Context, "Context", Request::Context),
+            Action::Timeline => self.open_timeline(store),
+            Action::Result => self.open_for_row(store, Kind::Result, "Result", Request::Result),
             Action::Raw => self.open_for_row(store, Kind::Raw, "Raw records", Request::Raw),
             Action::Copy | Action::Save => self.open_copy_menu(store, action == Action::Save),
             Action::Edit => self.edit(store),
@@ -85,16 +99,42 @@ impl App {
         }
     }
 
+    /// In a timeline, it goes back.
+    fn open_timeline(&mut self, store: &Store) {
+        match self.row(store).filter(|row| !row.status().is_notice()) {
+            _ if self.is_in_timeline() => self.close_timeline(),
+            Some(row) => {
+                let came_from =
+                    Some((self.view, self.filter_text.clone())).filter(|_| self.view != View::Conversations);
+                self.show(View::Conversations);
+                self.came_from = came_from;
+                self.conversations.open_at(row);
+            }
+            None => self.say(StyleRole::Dim, "Choose a call or a card, to see its conversation"),
+        }
+    }
+
+    fn close_timeline(&mut self) {
+        self.conversations.timeline = None;
+        self.view = self.came_from.take().map_or(self.view, |(view, _)| view);
+    }
+
     fn begin_filter(&mut self) {
         if self.view == View::Schemas {
             self.show(View::Calls);
         }
         let spaced =
             if self.filter_text.is_empty() { String::new() } else { format!("{} ", self.filter_text.trim_end()) };
+        self.conversations.timeline = None;
+        self.filter_prompt.reset();
         self.ask(PromptKind::Filter(self.filter_text.clone()), spaced);
     }
 
-    fn seek(&mut self, store: &Store, forward: bool, wanted: fn(Status) -> bool, otherwise: &str) {
+    fn seek(&mut self, store: &Store, forward: bool, wanted: fn(RowView) -> bool, otherwise: &str) {
+        let timeline = self.conversations.timeline.as_mut().filter(|_| self.view == View::Conversations);
+        if timeline.is_some_and(|timeline| timeline.seek(store, forward, wanted)) {
+            return;
+        }
         self.show(View::Calls);
         if !self.list.seek(store, forward, wanted) {
             self.say(StyleRole::Dim, otherwise);
@@ -121,6 +161,15 @@ impl App {
     }
 
     fn open(&mut self, store: &Store) {
+        if (self.view, self.focus) == (View::Conversations, Focus::List) {
+            let Some(timeline) = &self.conversations.timeline else { return self.open_timeline(store) };
+            if let Some(text) = timeline.event().and_then(|event| given_text(event, store)) {
+                let mask = self.row(store).map(RowView::mask).unwrap_or_default();
+                let lines = document_lines(&mask.log_text(&text, Reach::Data));
+                self.overlay = Some(Overlay::new(Kind::Text, "In full", Pane::of_lines(lines)));
+                return;
+            }
+        }
         let group = self.group().map(|group| {
             [
                 tool_terms(store, group.name.server.as_deref(), &group.name.check),
@@ -148,6 +197,7 @@ impl App {
             _ if !self.search.is_empty() => self.search.clear(),
             _ if self.is_zoomed => self.is_zoomed = false,
             _ if self.focus != Focus::List => self.focus = Focus::List,
+            _ if self.is_in_timeline() => self.close_timeline(),
             Some((view, filter)) => {
                 _ = self.set_filter(&filter);
                 self.view = view;

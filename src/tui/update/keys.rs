@@ -9,6 +9,7 @@ use crate::json::query::ParseError;
 use crate::store::Store;
 use crate::tui::app::{App, Focus, Prompt, PromptKind, Target};
 use crate::tui::effects::Effect;
+use crate::tui::filter_prompt::FilterPrompt;
 use crate::tui::keymap::{Action, action_of};
 use crate::tui::overlays::Kind;
 use crate::tui::pane::Cursor;
@@ -49,12 +50,19 @@ impl App {
             (None, _) => action.into_iter().for_each(|action| self.act(action, store)),
             (Some(_), KeyCode::Esc) => self.abandon_prompt(),
             (Some(_), KeyCode::Enter) => self.accept_prompt(),
+            (Some(prompt @ Prompt { kind: PromptKind::Filter(_), .. }), _)
+                if let Some(text) = suggested(&mut self.filter_prompt, prompt, key, store) =>
+            {
+                prompt.input = Input::new(text);
+                self.typed(store);
+            }
             (Some(_), KeyCode::Tab | KeyCode::BackTab) => self.toggle_query_reach(store),
             (Some(_), KeyCode::Up | KeyCode::Down | KeyCode::PageUp | KeyCode::PageDown) => {
                 action.into_iter().for_each(|action| self.act(action, store))
             }
             (Some(prompt), _) => {
                 if prompt.input.handle_event(&Event::Key(key)).is_some_and(|change| change.value) {
+                    self.filter_prompt.reset();
                     self.typed(store);
                 }
             }
@@ -97,6 +105,9 @@ impl App {
     }
 
     fn accept_prompt(&mut self) {
+        if let Some(Prompt { kind: PromptKind::Filter(_), input, error: None }) = &self.prompt {
+            self.filter_prompt.remember(input.value());
+        }
         if let Some(PromptKind::Query) = self
             .prompt
             .take_if(|prompt| prompt.error.is_none() || matches!(prompt.kind, PromptKind::Search(_)))
@@ -162,5 +173,17 @@ impl App {
         if lines != 0 || self.prompt.is_some() {
             self.focus = focus_before;
         }
+    }
+}
+
+/// The filter that a key for completion or for the history asks for. The arrows are left to move through the rows.
+fn suggested(help: &mut FilterPrompt, prompt: &Prompt, key: KeyEvent, store: &Store) -> Option<String> {
+    let text = prompt.input.value();
+    match key.code {
+        KeyCode::Tab | KeyCode::BackTab => Some(help.complete(text, key.code == KeyCode::Tab, store)),
+        KeyCode::Char(letter @ ('p' | 'n')) if key.modifiers.contains(KeyModifiers::CONTROL) => {
+            Some(help.recall(text, letter == 'p'))
+        }
+        _ => None,
     }
 }

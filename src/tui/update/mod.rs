@@ -68,8 +68,15 @@ impl App {
                 self.catalogue.revision = Some(store.revision);
                 self.start(Job::Catalogue);
             }
+            View::Conversations
+                if is_stale(self.conversations.summaries.revision) && !self.is_working(Slot::Conversations) =>
+            {
+                self.conversations.summaries.revision = Some(store.revision);
+                self.start(Job::Conversations(self.filter.clone()));
+            }
             _ => {}
         }
+        self.conversations.catch_up(store, !self.feed.is_paused);
         self.refresh_detail(store);
     }
 
@@ -78,7 +85,7 @@ impl App {
         let group = self.group().map(|group| group.name.key());
         let fresh = match (self.row(store), self.entry()) {
             (Some(row), _) => {
-                let core_stamp = hash((row.stamp(), group));
+                let core_stamp = hash((row.stamp(), group, !row.has_schema() && row.outcome().is_some()));
                 let stamp = hash((
                     core_stamp,
                     row.outcome(),
@@ -147,6 +154,7 @@ impl App {
                 self.catalogue.cursor.at = self.catalogue.cursor.at.min(catalogue.entries.len().saturating_sub(1));
                 self.catalogue.value = Some(catalogue);
             }
+            Some(Product::Conversations(summaries)) => self.conversations.set_summaries(summaries),
             Some(Product::Overlay(content)) => self.fill_overlay(content),
             None => {}
         }
@@ -159,8 +167,9 @@ impl App {
         self.unfiltered = 0;
         self.filter_is_settled = false;
         self.drift.revision = None;
+        self.conversations.summaries.revision = None;
         self.list.set_filtered(!self.filter.is_empty());
-        [Slot::Filter, Slot::Drift].into_iter().for_each(|slot| self.cancel(slot));
+        [Slot::Filter, Slot::Drift, Slot::Conversations].into_iter().for_each(|slot| self.cancel(slot));
         Ok(())
     }
 }

@@ -40,15 +40,15 @@ impl App {
                 );
                 self.hand_over(item, save);
             }
-            (Action::Copy | Action::Save, kind @ (Kind::Raw | Kind::Context)) => {
-                let name = if matches!(kind, Kind::Raw) { "records" } else { "context" };
+            (Action::Copy | Action::Save, kind @ (Kind::Raw | Kind::Result)) => {
+                let name = if matches!(kind, Kind::Raw) { "records" } else { "result" };
                 let item = overlay.extras.text.clone().map(|text| CopyItem { name, text });
                 item.into_iter().for_each(|item| self.hand_over(item, action == Action::Save));
             }
             (Action::Back | Action::Quit | Action::Open, _)
             | (Action::Help, Kind::Help)
             | (Action::Raw, Kind::Raw)
-            | (Action::Context, Kind::Context) => self.close_overlay(),
+            | (Action::Result, Kind::Result) => self.close_overlay(),
             (Action::NextPane(_) | Action::Zoom | Action::Fold, _) => {}
             _ => {
                 self.close_overlay();

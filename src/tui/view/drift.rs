@@ -9,6 +9,7 @@ use super::wrap::fit;
 use crate::gate::CauseKind;
 use crate::json::pointer;
 use crate::review::drift::{Drift, Group};
+use crate::review::rates::Trend;
 use crate::text::{grouped, percent};
 use crate::tui::app::{App, Focus, Target};
 use crate::tui::styled::Styled;
@@ -36,6 +37,20 @@ fn column(
     Column { heading: heading.into(), role, is_number, rank, cell: Box::new(cell) }
 }
 
+fn breaches_column(rank: usize) -> Column {
+    let cell = |group: &Group| if group.total.breaches > 0 { grouped(group.total.breaches) } else { String::new() };
+    column("breaches", StyleRole::Fail, true, rank, cell)
+}
+
+/// A real change has the colour of a failure or of a pass.
+fn role_of(column: &Column, group: &Group) -> StyleRole {
+    match group.change.filter(|_| column.heading == "change").map(|change| change.trend) {
+        Some(Trend::Worse) => StyleRole::Fail,
+        Some(Trend::Better) => StyleRole::Pass,
+        _ => column.role,
+    }
+}
+
 fn columns(drift: &Drift) -> Vec<Column> {
     let mut columns = vec![
         column("count", StyleRole::Fail, true, 0, |group| grouped(group.total.count)),
@@ -54,15 +69,14 @@ fn columns(drift: &Drift) -> Vec<Column> {
     if drift.keys.is_empty() {
         columns.extend([
             column("recovered", StyleRole::Pass, true, 4, |group| grouped(group.recovered)),
-            column("breaches", StyleRole::Fail, true, 6, |group| {
-                if group.total.breaches > 0 { grouped(group.total.breaches) } else { String::new() }
-            }),
+            breaches_column(3),
             column("first–last line", StyleRole::Dim, true, 5, |group| {
                 format!("{}–{}", group.first.line, group.last.line)
             }),
             column("over the log", StyleRole::Fail, false, 3, Group::sparkline),
         ]);
     } else {
+        columns.push(breaches_column(60));
         columns.push(column("change", StyleRole::Text, true, 1, |group| {
             group.change.map_or("–".into(), |change| change.in_words())
         }));
@@ -78,7 +92,7 @@ fn columns(drift: &Drift) -> Vec<Column> {
     columns.extend(drift.keys.iter().enumerate().rev().take(40).rev().map(|(key, name)| {
         let heading = format!("{}{}", if shared.is_empty() { "" } else { "…" }, &name[shared.len()..]);
         column(&heading, StyleRole::Text, true, (drift.keys.len() - key).saturating_sub(2), move |group| {
-            percent(group.split[key].count, group.split[key].rows)
+            group.split[key].in_words()
         })
     }));
     columns
@@ -100,10 +114,14 @@ pub fn draw(canvas: &mut Canvas, area: Rect, app: &mut App) {
     let inside = canvas.frame(area, has_focus, Target::Pane(Focus::List, None));
     let Some(drift) = &app.drift.value else { return };
     if drift.groups.is_empty() {
-        return canvas.paragraphs(
-            inside.inner(Margin::new(2, 0)),
-            &[Styled::of(StyleRole::Pass, "No drift: no row has failed.")],
-        );
+        let message = match drift.tools.iter().any(|tool| tool.checked > 0) {
+            true => Styled::of(StyleRole::Pass, "No drift: no row has failed."),
+            false => Styled::of(
+                StyleRole::Unchecked,
+                "Nothing was checked, so drift cannot be seen. Give schemas with --schema.",
+            ),
+        };
+        return canvas.paragraphs(inside.inner(Margin::new(2, 0)), &[message]);
     }
     let measure = |column: Column| {
         let cells = drift.groups.iter().take(MEASURED).map(|group| (column.cell)(group).width());
@@ -140,7 +158,7 @@ pub fn draw(canvas: &mut Canvas, area: Rect, app: &mut App) {
     );
     let item = |index: usize| {
         table_row(
-            line(&|column| (column.role, (column.cell)(&drift.groups[index]))),
+            line(&|column| (role_of(column, &drift.groups[index]), (column.cell)(&drift.groups[index]))),
             inside.width,
             index == at,
             has_focus,

@@ -24,6 +24,16 @@ pub fn alerts(app: &App, store: &Store, width: u16, canvas: &Canvas) -> Vec<Line
             .map(|why| Styled::of(StyleRole::Fail, " The last good schema stays. ").then(StyleRole::Text, why)),
     );
     alerts.extend(app.toast.iter().map(|(role, text)| Styled::of(*role, format!(" {text}"))));
+    if let Some((terms, chosen)) = app
+        .filter_prompt
+        .choices()
+        .filter(|_| app.prompt.as_ref().is_some_and(|prompt| matches!(prompt.kind, PromptKind::Filter(_))))
+    {
+        let shown = terms.iter().enumerate().skip(chosen.saturating_sub(3)).take(12);
+        alerts.push(shown.fold(Styled::default(), |styled, (place, term)| {
+            styled.then(if place == chosen { StyleRole::Accent } else { StyleRole::Dim }, format!(" {term} "))
+        }));
+    }
     let error = app.prompt.as_ref().and_then(|prompt| Some((prompt, prompt.error.as_ref()?)));
     alerts.extend(error.map(|(prompt, error)| {
         match prompt.kind {
@@ -52,7 +62,7 @@ pub fn draw(canvas: &mut Canvas, mut area: Rect, app: &App, store: &Store) -> Op
 
 fn draw_prompt(canvas: &mut Canvas, area: Rect, prompt: &Prompt) -> Option<Position> {
     let (label, help) = match prompt.kind {
-        PromptKind::Filter(_) => (" filter ", "text gate: tool: path: cause: finding: session: model: since: "),
+        PromptKind::Filter(_) => (" filter ", "text, or gate: tool: cause: … · Tab completes · Ctrl-P earlier "),
         PromptKind::Search(_) => (" search ", ""),
         PromptKind::Query => (" JSONPath ", "Tab this row or all · Enter go to it · Esc close "),
     };
@@ -83,7 +93,7 @@ fn hints(app: &App, store: &Store) -> Vec<(Action, &'static str)> {
         }
         (Some(Kind::Copy(_, true)), ..) => vec![(Open, "save"), (Copy, "copy"), (Back, "close")],
         (Some(Kind::Copy(..)), ..) => vec![(Open, "copy"), (Save, "save to a file"), (Back, "close")],
-        (Some(Kind::Raw | Kind::Context), ..) => {
+        (Some(Kind::Raw | Kind::Result), ..) => {
             vec![(Copy, "copy"), (Save, "save"), (Find, "search"), (Back, "close")]
         }
         (Some(_), ..) => {
@@ -100,6 +110,8 @@ fn hints(app: &App, store: &Store) -> Vec<(Action, &'static str)> {
         ],
         (None, View::Calls, _) => vec![
             (next, "next failure"),
+            (Timeline, "conversation"),
+            (Result, "result"),
             (tab, "pane"),
             (Find, "filter"),
             (Diff, "diff"),
@@ -107,7 +119,6 @@ fn hints(app: &App, store: &Store) -> Vec<(Action, &'static str)> {
             (Copy, "copy"),
             (Edit, "edit schema"),
             (Query, "JSONPath"),
-            (Context, "context"),
             (Raw, "raw"),
             (Quit, "quit"),
         ],
@@ -120,6 +131,19 @@ fn hints(app: &App, store: &Store) -> Vec<(Action, &'static str)> {
             (Show(View::Schemas), "schemas"),
             (Find, "filter"),
         ],
+        (None, View::Conversations, _) if app.is_in_timeline() => {
+            vec![
+                (Back, "back"),
+                (next, "next failure"),
+                (Open, "in full"),
+                (tab, "pane"),
+                (Diff, "diff"),
+                (Copy, "copy"),
+            ]
+        }
+        (None, View::Conversations, _) => {
+            vec![(Open, "timeline"), (Find, "filter"), (tab, "pane"), (Show(View::Calls), "calls")]
+        }
         (None, View::Schemas, _) => vec![
             (Open, "its calls"),
             (tab, "pane"),
@@ -131,7 +155,7 @@ fn hints(app: &App, store: &Store) -> Vec<(Action, &'static str)> {
     if app.overlay.is_none() && store.flips().flipped() > 0 && !app.filter_text.contains("flipped") {
         hints.insert(0, (Flipped, "flipped rows"));
     }
-    if app.overlay.is_none() && app.focus == Focus::List && !app.filter.is_empty() {
+    if app.overlay.is_none() && app.focus == Focus::List && !app.filter.is_empty() && !app.is_in_timeline() {
         hints.insert(0, (Back, if app.came_from.is_some() { "back" } else { "clear filter" }));
     }
     hints

@@ -11,16 +11,25 @@ use crate::tui::keymap::{Action, key_for};
 use crate::tui::styled::Styled;
 use crate::tui::theme::StyleRole;
 
-const TABS: [(View, &str); 3] = [(View::Calls, "Calls"), (View::Drift, "Drift"), (View::Schemas, "Schemas")];
+const TABS: [(View, &str); 4] = [
+    (View::Calls, "Calls"),
+    (View::Drift, "Drift"),
+    (View::Schemas, "Schemas"),
+    (View::Conversations, "Conversations"),
+];
+/// The width of all the tabs.
+const TABS_WIDTH: u16 = 46;
 
 pub fn draw(canvas: &mut Canvas, area: Rect, app: &App, store: &Store) {
     let state = state(app, store);
     let (state_width, full) = (canvas.line(&state, area.width).width() as u16, totals(store, true));
     let room =
         |totals: &Styled| area.width.saturating_sub(canvas.line(totals, area.width).width() as u16 + state_width);
-    let totals = if room(&full) > 12 { full } else { totals(store, false) };
-    let has_tabs = room(&totals) > 46;
+    let totals = if room(&full) > TABS_WIDTH + 12 { full } else { totals(store, false) };
+    // The tabs matter more than the log's name and state.
+    let has_tabs = room(&totals) + state_width >= TABS_WIDTH;
     let mut rest = Rect { width: area.width - canvas.text_right(area, &totals), ..area };
+    let end = rest.right();
     let mut put = |canvas: &mut Canvas, styled: &Styled, reserved: u16| {
         let width = canvas.text(Rect { width: rest.width.saturating_sub(reserved), ..rest }, styled).min(rest.width);
         let taken = Rect { width, ..rest };
@@ -42,12 +51,14 @@ pub fn draw(canvas: &mut Canvas, area: Rect, app: &App, store: &Store) {
         }
         several => format!("{} logs", several.len()),
     };
-    put(
+    let name = put(
         canvas,
         &Styled::of(StyleRole::Title, format!("{}{names}", if has_tabs { "  " } else { " " })),
         state_width + 1,
     );
-    put(canvas, &state, 0);
+    if name.right() + state_width <= end {
+        put(canvas, &state, 0);
+    }
 }
 
 pub fn gauge(ratio: f64) -> Styled {
@@ -87,8 +98,10 @@ fn totals(store: &Store, with_words: bool) -> Styled {
         (Status::Damaged, store.count(Status::Damaged), "damaged"),
         (Status::Error, store.count(Status::Error), "error"),
     ];
-    counts.into_iter().filter(|(_, count, _)| *count > 0).fold(Styled::default(), |styled, (status, count, word)| {
-        let (glyph, role) = status_look(status);
+    let host_errors = (("↳", StyleRole::Warning), store.table().host_errors(), "host error");
+    let counts =
+        counts.into_iter().map(|(status, count, word)| (status_look(status), count, word)).chain([host_errors]);
+    counts.filter(|(_, count, _)| *count > 0).fold(Styled::default(), |styled, ((glyph, role), count, word)| {
         let text =
             if with_words { format!(" {} {word} ", grouped(count)) } else { format!(" {glyph} {} ", grouped(count)) };
         styled.then(role, text)

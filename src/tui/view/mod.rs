@@ -14,14 +14,18 @@ use ratatui::Frame;
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect, Spacing};
 
-use super::app::{App, Focus, View};
+use super::app::{App, Focus, Target, View};
 use super::styled::Styled;
 use super::theme::StyleRole;
 use crate::store::{Status, Store};
-use canvas::Canvas;
+pub(super) use calls::{result_word, row_summary};
+pub(super) use canvas::{Canvas, table_row};
+pub(super) use wrap::{fit, fit_end, one_line};
 
 /// From this width the three panes stand side by side.
 const WIDE: u16 = 110;
+/// The rows that are kept for the panes when they stand side by side, and when they are stacked.
+const PANES_NEED: (u16, u16) = (20, 26);
 /// Below this there is room for one pane only.
 const SMALLEST: (u16, u16) = (48, 14);
 
@@ -62,6 +66,10 @@ pub fn draw(frame: &mut Frame, app: &mut App, store: &Store) {
             (Focus::List, View::Calls) => calls::draw(&mut canvas, *area, app, store),
             (Focus::List, View::Drift) => drift::draw(&mut canvas, *area, app),
             (Focus::List, View::Schemas) => schemas::draw(&mut canvas, *area, app),
+            (Focus::List, View::Conversations) => {
+                let inside = canvas.frame(*area, app.focus == Focus::List, Target::Pane(Focus::List, None));
+                app.conversations.draw(&mut canvas, inside, app.focus == Focus::List, store);
+            }
             _ => panes::draw(&mut canvas, *area, *focus, app),
         }
     }
@@ -86,6 +94,8 @@ fn title(focus: Focus, app: &App, store: &Store) -> (String, String) {
         (Focus::List, View::Calls) => ("Calls".into(), filter_note(app)),
         (Focus::List, View::Drift) => drift::title(app),
         (Focus::List, View::Schemas) => ("Schemas".into(), String::new()),
+        (Focus::List, View::Conversations) if app.is_in_timeline() => app.conversations.title(),
+        (Focus::List, View::Conversations) => (app.conversations.title().0, filter_note(app)),
         _ => panes::title(focus, app, store),
     }
 }
@@ -108,9 +118,12 @@ fn arrange(body: Rect, app: &mut App) -> Vec<(Focus, Rect)> {
         return vec![(app.focus, body)];
     }
     let shared = Spacing::Overlap(1);
-    let has_heading = u16::from(app.view != View::Calls);
+    let has_heading = u16::from(!app.is_in_timeline());
     let (is_wide, is_schemas) = (body.width >= WIDE, app.view == View::Schemas);
     let most = if is_wide { body.height * 45 / 100 } else { body.height * 38 / 100 };
+    // On a tall screen the panes need only part of the height, and the list takes the rest.
+    let most = most.max(body.height.saturating_sub(if is_wide { PANES_NEED.0 } else { PANES_NEED.1 }));
+    let most = if app.is_in_timeline() { most.max(body.height / 2) } else { most };
     // The list of calls keeps its height as rows come and go, so that the panes stand still.
     let wanted = if app.view == View::Calls { app.list.known.max(3) } else { app.list_cursor().1 };
     let list_height = most.min(u16::try_from(wanted).unwrap_or(most).saturating_add(2 + has_heading));

@@ -17,7 +17,9 @@ pub fn draw(canvas: &mut Canvas, body: Rect, app: &mut App) {
     let Some(overlay) = &mut app.overlay else { return };
     let area = match overlay.kind {
         Kind::Help => centred(body, 84, overlay.pane.length() as u16 + 2),
-        Kind::Copy(..) => centred(body, 100, 18),
+        Kind::Copy(ref items, _) => centred(body, 100, items.len() as u16 + 2),
+        // A short diff leaves the rest of the screen in view. Each of its lines may wrap once.
+        Kind::Diff(..) => centred(body, body.width, u16::try_from(2 * overlay.pane.length() + 3).unwrap_or(u16::MAX)),
         _ => body,
     };
     canvas.clear(area);

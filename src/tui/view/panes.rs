@@ -20,6 +20,11 @@ pub fn title(focus: Focus, app: &App, store: &Store) -> (String, String) {
     let count = |count: usize| if count > 0 { grouped(count) } else { String::new() };
     match focus {
         Focus::Value => (if row.is_some_and(RowView::is_card) { "Card" } else { "Arguments" }.into(), String::new()),
+        Focus::Schema
+            if row.is_some_and(|row| !row.has_schema() && !row.is_unknown_tool() && row.outcome().is_some()) =>
+        {
+            ("Result".into(), "(there is no schema)".into())
+        }
         Focus::Schema => {
             let origin = row.and_then(RowView::schema_origin).or(app.entry().map(|entry| entry.origin()));
             ("Schema".into(), origin.map(|origin| format!("from {origin}")).unwrap_or_default())

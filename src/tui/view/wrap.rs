@@ -106,3 +106,14 @@ pub fn fit(text: &str, width: usize) -> String {
     let (kept, used) = shown.unicode_truncate(width - ellipsis.width());
     format!("{kept}{ellipsis}{}", " ".repeat(width - used - ellipsis.width()))
 }
+
+/// Like [`fit`], but a long text keeps its end, which tells apart names with a common start.
+pub fn fit_end(text: &str, width: usize) -> String {
+    let (end, _) = text.unicode_truncate_start(width.saturating_sub(1));
+    if text.width() <= width { fit(text, width) } else { fit(&format!("…{end}"), width) }
+}
+
+/// The text with each run of spaces and line breaks as one space.
+pub fn one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}

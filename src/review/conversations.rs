@@ -1,0 +1,79 @@
+//! What each conversation adds up to, and where in it a failing value came from.
+
+use std::borrow::Cow;
+
+use hashbrown::HashMap;
+
+use crate::ids::Id;
+use crate::json::Kind;
+use crate::store::{ConversationId, RowView, Status, Store, TimelineEvent};
+
+#[derive(Clone, Debug)]
+pub struct ConversationSummary {
+    pub id: ConversationId,
+    /// Indexes of rows in the store.
+    pub first_row: usize,
+    pub first_failure: Option<usize>,
+    pub calls: usize,
+    pub failures: usize,
+    pub breaches: usize,
+}
+
+/// In order of their first rows.
+#[derive(Default)]
+pub struct ConversationSummaries {
+    pub all: Vec<ConversationSummary>,
+    places: HashMap<ConversationId, usize>,
+}
+
+impl ConversationSummaries {
+    pub fn add(&mut self, row: RowView) {
+        if row.status().is_notice() {
+            return;
+        }
+        let id = row.conversation_id();
+        let place = *self.places.entry(id).or_insert_with(|| {
+            self.all.push(ConversationSummary {
+                id,
+                first_row: row.index(),
+                first_failure: None,
+                calls: 0,
+                failures: 0,
+                breaches: 0,
+            });
+            self.all.len() - 1
+        });
+        let summary = &mut self.all[place];
+        summary.calls += usize::from(!row.is_card());
+        summary.failures += usize::from(row.status().is_failed());
+        summary.breaches += usize::from(row.status() == Status::Breach);
+        summary.first_failure = summary.first_failure.or(row.status().is_failed().then_some(row.index()));
+    }
+}
+
+/// The text of a user's message or of a result. A call has none, since the model wrote it.
+pub fn given_text(event: TimelineEvent, store: &Store) -> Option<Cow<'_, str>> {
+    match event {
+        TimelineEvent::UserMessage(text, _) => Some(store.spool.get(text)),
+        TimelineEvent::ResultOf(row) => Some(store.row(row.index()).reply()?.text),
+        TimelineEvent::Row(_) => None,
+    }
+}
+
+/// The first failing string or number of a row. One that is very short would be found anywhere, and a credential is not shown.
+pub fn failing_value(row: RowView) -> Option<String> {
+    let value = row.value().filter(|_| row.mask().is_empty())?;
+    let mut at_fault = row.verdict().failures.iter().map(|failure| value.root().at(&failure.path));
+    at_fault.find_map(|node| {
+        let text = node.string().or((node.kind() == Kind::Number).then(|| node.raw().into()))?;
+        (2..=200).contains(&text.len()).then(|| text.into_owned())
+    })
+}
+
+/// Where `value` stands in a text as a whole word or number.
+pub fn find_whole(text: &str, value: &str) -> Option<usize> {
+    text.match_indices(value).map(|(at, _)| at).find(|at| {
+        let neighbours = [text[..*at].chars().next_back(), text[at + value.len()..].chars().next()];
+        !neighbours.into_iter().flatten().any(char::is_alphanumeric)
+    })
+}

@@ -1,0 +1,80 @@
+//! Draws the list of conversations.
+
+use ratatui::layout::{Margin, Rect};
+
+use crate::review::conversations::ConversationSummary;
+use crate::secrets::Mask;
+use crate::store::{ConversationKind, RowView, Store, TimelineEvent};
+use crate::text::grouped;
+use crate::tui::app::{Focus, Overview, Target};
+use crate::tui::styled::Styled;
+use crate::tui::theme::StyleRole;
+use crate::tui::view::{Canvas, fit, fit_end, one_line, table_row};
+
+pub(super) fn draw(
+    canvas: &mut Canvas,
+    inside: Rect,
+    summaries: &mut Overview<Vec<ConversationSummary>>,
+    has_focus: bool,
+    store: &Store,
+) {
+    let Some(all) = &summaries.value else { return };
+    if all.is_empty() {
+        return canvas.paragraphs(
+            inside.inner(Margin::new(2, 0)),
+            &[Styled::of(StyleRole::Title, "No conversation has a row to list.")],
+        );
+    }
+    let total = usize::from(inside.width);
+    // Each column of facts needs this width of screen, and has this width of its own.
+    let widths = [(70, 12), (90, 18), (110, 20)].map(|(least, width)| if total >= least { width } else { 0 });
+    let line = |counts: [String; 3], facts: [&str; 3], message: Styled, roles: [StyleRole; 3]| {
+        let counts = counts.iter().zip([5, 6, 8]).zip(roles);
+        let styled = counts
+            .fold(Styled::default(), |styled, ((count, width), role)| styled.then(role, format!("{count:>width$}  ")));
+        let facts = facts.iter().zip(widths).filter(|(_, width)| *width > 0);
+        facts
+            .fold(styled, |styled, (fact, width)| styled.then(StyleRole::Dim, fit_end(fact, width) + "  "))
+            .join(message)
+    };
+    let heading = Styled::of(StyleRole::Dim, "First message");
+    let heading = line(
+        ["Calls", "Failed", "Breaches"].map(String::from),
+        ["Time", "File", "Model"],
+        heading,
+        [StyleRole::Dim; 3],
+    );
+    let (body, theme, at) = (canvas.heading(inside, heading), canvas.theme, summaries.cursor.at);
+    let item = |index: usize| {
+        let (summary, row) = (&all[index], store.row(all[index].first_row));
+        let unless_zero = |count: usize| if count > 0 { grouped(count) } else { String::new() };
+        let counts = [grouped(summary.calls), unless_zero(summary.failures), unless_zero(summary.breaches)];
+        let time = row.time().map(|time| time.strftime("%b %d %R").to_string()).unwrap_or_default();
+        let facts = [&*time, row.source().file_name(), row.model().unwrap_or_default()];
+        let styled =
+            line(counts, facts, first_message(row, total), [StyleRole::Text, StyleRole::Fail, StyleRole::Fail]);
+        table_row(styled, inside.width, index == at, has_focus, theme)
+    };
+    canvas.scrolling(body, &mut summaries.cursor, all.len(), |index| Target::Pane(Focus::List, Some(index)), item);
+}
+
+fn first_message(row: RowView, room: usize) -> Styled {
+    const SEARCHED: usize = 200;
+    let conversation = row.conversation();
+    let first = conversation.timeline().iter().take(SEARCHED).find_map(|entry| match entry.event {
+        TimelineEvent::UserMessage(text, _) => Some(row.store.spool.start(text, 4000)),
+        _ => None,
+    });
+    match (first, conversation.kind) {
+        (Some(text), _) => {
+            Styled::of(StyleRole::Text, fit(&one_line(&Mask::default().excerpt(&text)), room).trim_end())
+        }
+        (None, ConversationKind::Connection) => {
+            Styled::of(StyleRole::Dim, format!("MCP connection {}", row.server().unwrap_or_default()))
+        }
+        (None, ConversationKind::Unassigned) => {
+            Styled::of(StyleRole::Dim, "Rows whose conversation the log does not show")
+        }
+        (None, _) => Styled::of(StyleRole::Dim, "The log has no message of the user's"),
+    }
+}

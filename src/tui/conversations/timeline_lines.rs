@@ -1,0 +1,93 @@
+//! Draws a timeline, one line for each event.
+
+use ratatui::layout::Rect;
+
+use super::timeline::Timeline;
+use crate::ids::Id;
+use crate::review::conversations::{find_whole, given_text};
+use crate::review::host;
+use crate::secrets::Mask;
+use crate::store::{RowView, Store, TimelineEvent};
+use crate::tui::app::{Focus, Target};
+use crate::tui::styled::Styled;
+use crate::tui::theme::StyleRole;
+use crate::tui::view::{Canvas, fit, one_line, result_word, row_summary, status_badge, table_row};
+
+const WHO: usize = 12;
+
+pub(super) fn draw(canvas: &mut Canvas, inside: Rect, timeline: &mut Timeline, has_focus: bool, store: &Store) {
+    let (mut cursor, theme) = (timeline.cursor, canvas.theme);
+    let has_times = inside.width >= 70 && timeline.entries.last().is_some_and(|entry| entry.time.is_some());
+    // A credential that has its name in a call may stand without it in a message.
+    let mask = timeline.row().map(|row| store.row(row).mask()).unwrap_or_default();
+    let item = |place: usize| {
+        let time = timeline.entries[place].time.and_then(|time| jiff::Timestamp::from_millisecond(time.get()).ok());
+        let time =
+            fit(&time.map(|time| time.strftime("%T").to_string()).unwrap_or_default(), if has_times { 10 } else { 0 });
+        let line =
+            Styled::of(StyleRole::Dim, time).join(line(timeline, place, usize::from(inside.width), &mask, store));
+        table_row(line, inside.width, place == timeline.cursor.at, has_focus, theme)
+    };
+    canvas.scrolling(inside, &mut cursor, timeline.entries.len(), |place| Target::Pane(Focus::List, Some(place)), item);
+    timeline.cursor = cursor;
+}
+
+fn line(timeline: &Timeline, place: usize, room: usize, mask: &Mask, store: &Store) -> Styled {
+    let event = timeline.entries[place].event;
+    let origin = timeline.origin.as_ref().filter(|origin| origin.places.binary_search(&place).is_ok());
+    let text = |role: StyleRole, mask: &Mask| {
+        with_value(
+            &given_text(event, store).unwrap_or_default(),
+            origin.map(|origin| origin.value.as_str()),
+            role,
+            mask,
+        )
+    };
+    match event {
+        TimelineEvent::UserMessage(..) => {
+            Styled::of(StyleRole::Accent, fit("user", WHO)).join(text(StyleRole::Title, mask))
+        }
+        TimelineEvent::Row(row) => call_line(store.row(row.index()), room),
+        TimelineEvent::ResultOf(row) => {
+            let row = store.row(row.index());
+            let (role, word) = result_word(row);
+            let took = host::milliseconds_taken(row, timeline.entries[place].time);
+            let took = took.map(|took| format!("{:.1} s  ", took as f64 / 1000.0)).unwrap_or_default();
+            // Parallel calls' results follow them all, so each says whose it is.
+            let follows_its_call = place > 0 && timeline.entries[place - 1].event == TimelineEvent::Row(row.id);
+            let whose = if follows_its_call { String::new() } else { format!("{}: ", row.label()) };
+            Styled::of(role, fit(&format!("↳ {word}"), WHO + 1))
+                .then(StyleRole::Dim, took + &whose)
+                .join(text(StyleRole::Dim, &row.mask()))
+        }
+    }
+}
+
+fn call_line(row: RowView, room: usize) -> Styled {
+    let is_retry = !row.is_card()
+        && row.same_tool(true).next().is_some_and(|before| before.status().is_failed() && before.outcome().is_some());
+    let (role, summary) = row_summary(row, room);
+    status_badge(row.status())
+        .then(
+            if row.is_card() { StyleRole::Literal } else { StyleRole::Key },
+            format!(" {}  ", if row.is_card() { "answer".into() } else { row.label() }),
+        )
+        .then(StyleRole::Warning, if is_retry { "retry  " } else { "" })
+        .then(role, summary)
+}
+
+/// The start of a text on one line, or the part of it around `value`, with that highlighted.
+fn with_value(text: &str, value: Option<&str>, role: StyleRole, mask: &Mask) -> Styled {
+    const BEFORE: usize = 30;
+    let found = value.and_then(|value| Some((value, find_whole(text, value)?)));
+    let Some((value, at)) = found else { return Styled::of(role, one_line(&mask.excerpt(text))) };
+    // The text is masked from well before the value, so that a credential there keeps the name that shows it.
+    let around =
+        &text[text.floor_char_boundary(at.saturating_sub(1000))..text.ceil_char_boundary(at + value.len() + 1000)];
+    let masked = one_line(&mask.log_text(around, crate::secrets::Reach::Data));
+    let Some(at) = find_whole(&masked, value) else { return Styled::of(role, masked) };
+    let start = if at > 2 * BEFORE { masked.floor_char_boundary(at - BEFORE) } else { 0 };
+    Styled::of(role, format!("{}{}", if start > 0 { "…" } else { "" }, &masked[start..at]))
+        .then(StyleRole::Found, value)
+        .then(role, &masked[at + value.len()..])
+}
