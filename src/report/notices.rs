@@ -56,10 +56,7 @@ impl Notices {
                 shown.iter_mut().map(|notice| Notice { message: std::mem::take(&mut notice.message), ..*notice }),
             );
             kept.extend(rest.first().map(|first| Notice {
-                message: format!(
-                    "{}, which --format jsonl or the inspector shows",
-                    counted(rest.len(), "other message")
-                ),
+                message: format!("{}, which the inspector shows", counted(rest.len(), "other message")),
                 count: rest.iter().map(|notice| notice.count).sum(),
                 ..*first
             }));
