@@ -83,7 +83,7 @@ pub enum Command {
         #[command(flatten)]
         input: Input,
         #[command(flatten)]
-        excuses: Excuses,
+        failure_options: FailureOptions,
         #[arg(long, value_enum, default_value_t)]
         format: CheckFormat,
     },
@@ -180,7 +180,7 @@ pub enum Command {
 
 /// What decides whether `check` fails.
 #[derive(Debug, Args)]
-pub struct Excuses {
+pub struct FailureOptions {
     /// Fail only on drift that is new since this baseline, or significantly more common
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     pub baseline: Option<PathBuf>,

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, ensure};
 
-use super::args::{CheckFormat, Excuses, Input};
+use super::args::{CheckFormat, FailureOptions, Input};
 use super::commands::{Logs, print};
 use super::{paint, parse_filter};
 use crate::report::{self, Out, Paint, Selection, Summary, Values, ci};
@@ -17,8 +17,8 @@ use crate::source::paths::reason;
 use crate::text::{counted, visible};
 
 /// `config` is the file that gave some of the options.
-pub fn run(input: &Input, excuses: &Excuses, format: CheckFormat, config: Option<&Path>) -> Result<u8> {
-    if excuses.baseline.is_some() || excuses.write_baseline.is_some() {
+pub fn run(input: &Input, failure_options: &FailureOptions, format: CheckFormat, config: Option<&Path>) -> Result<u8> {
+    if failure_options.baseline.is_some() || failure_options.write_baseline.is_some() {
         input.gate.check_fit_for_rates()?;
     }
     let read = |path: &Path| {
@@ -26,15 +26,15 @@ pub fn run(input: &Input, excuses: &Excuses, format: CheckFormat, config: Option
             text_of(path).map_err(|error| anyhow!("{error}. To make a baseline, run check with --write-baseline"))?;
         baseline::parse(&text).with_context(|| path.display().to_string())
     };
-    let accepted = excuses.baseline.as_deref().map(read).transpose()?;
+    let accepted = failure_options.baseline.as_deref().map(read).transpose()?;
     let fail_on: Vec<Filter> =
-        excuses.fail_on.iter().map(|text| parse_filter("--fail-on", text)).collect::<Result<_>>()?;
+        failure_options.fail_on.iter().map(|text| parse_filter("--fail-on", text)).collect::<Result<_>>()?;
     let logs = Logs::read(&input.logs, &input.gate, fail_on.iter().any(Filter::reads_text))?;
     logs.report(|selection| {
-        let summary = Summary::of(selection);
-        if let Some(path) = &excuses.write_baseline {
+        if let Some(path) = &failure_options.write_baseline {
             return write_baseline(path, selection);
         }
+        let summary = Summary::of(selection);
         let drift = accepted.as_ref().map(|_| report::drift::gather(selection, None));
         let comparison =
             accepted.as_ref().zip(drift.as_ref()).map(|(before, now)| Comparison::new(before, now, Basis::Baseline));
@@ -95,9 +95,9 @@ fn write(
 
 fn write_baseline(path: &Path, selection: &Selection) -> Result<u8> {
     super::commands::check_all_read(selection.store)?;
-    let tally = Tally::of(&report::drift::gather(selection, None));
+    let drift = report::drift::gather(selection, None);
     ensure!(
-        tally.has_checked_rows(),
+        drift.has_checked_rows(),
         "no call was checked, so a baseline would mean nothing. Give logs with calls, and their schemas"
     );
     // A slip on the command line must not replace a log or a schema.
@@ -109,6 +109,7 @@ fn write_baseline(path: &Path, selection: &Selection) -> Result<u8> {
         "{} exists and is not a baseline. Name another file, or delete this one first",
         path.display()
     );
+    let tally = Tally::of(&drift);
     let text = baseline::to_text(&tally)?;
     std::fs::write(path, text).map_err(|error| anyhow!("cannot write {}: {}", path.display(), reason(&error)))?;
     let (groups, tools) = (counted(tally.groups.len(), "group"), counted(tally.tools.len(), "tool"));

@@ -47,7 +47,7 @@ fn gather(selection: &Selection, path: &Path, needs_verdicts: bool) -> Result<Dr
     let (drift, path) = (report::drift::gather(selection, None), path.display());
     ensure!(!drift.tools.is_empty(), "{path} has no calls to compare. Give a log with calls, or a wider --filter");
     ensure!(
-        !needs_verdicts || Tally::of(&drift).has_checked_rows(),
+        !needs_verdicts || drift.has_checked_rows(),
         "no call in {path} was checked. Give their schemas with --schema"
     );
     Ok(drift)

@@ -86,13 +86,13 @@ impl Config {
                 cli.theme = cli.theme.take().or(theme);
                 &mut cli.gate.schemas
             }
-            Some(Command::Check { input, excuses, .. }) => {
+            Some(Command::Check { input, failure_options, .. }) => {
                 // A filter such as gate:fail asks to see rows, which a baseline would hide.
-                if excuses.baseline.is_none()
-                    && excuses.write_baseline.is_none()
+                if failure_options.baseline.is_none()
+                    && failure_options.write_baseline.is_none()
                     && input.gate.check_fit_for_rates().is_ok()
                 {
-                    excuses.baseline = self.baseline.as_ref().map(|file| folder.join(file));
+                    failure_options.baseline = self.baseline.as_ref().map(|file| folder.join(file));
                 }
                 &mut input.gate.schemas
             }

@@ -51,7 +51,9 @@ fn run(mut cli: Cli) -> Result<u8> {
     }
     match cli.command {
         None => inspect(cli),
-        Some(Command::Check { input, excuses, format }) => check::run(&input, &excuses, format, config.as_deref()),
+        Some(Command::Check { input, failure_options, format }) => {
+            check::run(&input, &failure_options, format, config.as_deref())
+        }
         Some(Command::Compare { before, after, gate, format }) => {
             compare::run(&before, after.as_deref(), &gate, format)
         }

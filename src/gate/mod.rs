@@ -164,6 +164,13 @@ impl Verdict {
         failures.chain(causes).chain(digits.map(|(_, digits)| digits)).for_each(|message| mask.message(message));
     }
 
+    /// The failures that no cause explains.
+    pub fn unexplained_failures(&self) -> impl Iterator<Item = &Failure> + Clone {
+        let mut is_explained = vec![false; self.failures.len()];
+        self.causes.iter().flat_map(|cause| &cause.explains).for_each(|failure| is_explained[*failure] = true);
+        self.failures.iter().zip(is_explained).filter(|(_, is_explained)| !is_explained).map(|(failure, _)| failure)
+    }
+
     /// The part of an instance's text that was validated.
     pub fn validated_part<'a>(&self, text: &'a str) -> &'a str {
         self.card.clone().and_then(|card| text.get(card)).unwrap_or(text)

@@ -42,10 +42,6 @@ impl Tally {
     fn rate(&self, group: &GroupName) -> Rate {
         self.groups.get(group).copied().unwrap_or_else(|| Rate { rows: self.checked_rows(group), ..Rate::default() })
     }
-
-    pub fn has_checked_rows(&self) -> bool {
-        self.tools.values().any(|tool| tool.checked > 0)
-    }
 }
 
 /// What the two sides are.

@@ -106,6 +106,12 @@ pub struct Drift {
     pub nothing_to_compare: Option<String>,
 }
 
+impl Drift {
+    pub fn has_checked_rows(&self) -> bool {
+        self.tools.iter().any(|tool| tool.checked > 0)
+    }
+}
+
 /// Gathers a [`Drift`] one row at a time.
 #[derive(Default)]
 pub struct DriftBuilder {

@@ -62,14 +62,11 @@ pub fn tool_name(row: RowView<'_>) -> &str {
 /// A row may be in one group several times. A cause that shows only after another's repair makes no group.
 pub fn memberships(row: RowView<'_>) -> impl Iterator<Item = Membership<'_>> {
     let verdict = row.verdict();
-    let mut is_explained = vec![false; verdict.failures.len()];
-    verdict.causes.iter().flat_map(|cause| &cause.explains).for_each(|failure| is_explained[*failure] = true);
     let with_cause = verdict.causes.iter().filter_map(move |cause| {
         let failure = &verdict.failures[*cause.explains.first()?];
         Some(Membership { row, cause: Some(cause.kind), path: cause.general_path(), message: &cause.message, failure })
     });
-    let unexplained = verdict.failures.iter().zip(is_explained).filter(|(_, is_explained)| !is_explained);
-    with_cause.chain(unexplained.map(move |(failure, _)| Membership {
+    with_cause.chain(verdict.unexplained_failures().map(move |failure| Membership {
         row,
         cause: None,
         path: failure.general_path(),

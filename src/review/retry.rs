@@ -14,13 +14,7 @@ const MAX_SENTENCES: usize = 20;
 /// other calls may be other people's.
 pub fn error_text(row: RowView) -> Option<String> {
     let verdict = Some(row.verdict()).filter(|verdict| verdict.gate == Gate::Fail)?;
-    let explained: HashSet<usize> = verdict.causes.iter().flat_map(|cause| &cause.explains).copied().collect();
-    let others = verdict
-        .failures
-        .iter()
-        .enumerate()
-        .filter(|(index, _)| !explained.contains(index))
-        .map(|(_, failure)| advice_for(failure));
+    let others = verdict.unexplained_failures().map(advice_for);
     let mut said = HashSet::new();
     let advice = verdict
         .causes

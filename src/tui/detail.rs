@@ -245,8 +245,6 @@ fn notes_on(row: RowView) -> Notes {
         Status::Fail | Status::Breach => {}
         _ => notes.say("?", StyleRole::Unchecked, "Not checked: ", &row.why_unchecked().unwrap_or_default()),
     }
-    let mut explained = vec![false; verdict.failures.len()];
-    verdict.causes.iter().flat_map(|cause| &cause.explains).for_each(|failure| explained[*failure] = true);
     for (cause, line) in row.causes().take(NOTED) {
         let failures = cause.explains.iter().map(|failure| &verdict.failures[*failure]);
         let own = failures.clone().find(|failure| failure.path == cause.path).or(failures.clone().next_back());
@@ -262,8 +260,8 @@ fn notes_on(row: RowView) -> Notes {
         failures.take(if cause.explains.len() > 1 { NOTED } else { 0 }).for_each(|failure| notes.failure(failure, 2));
     }
     notes.more(verdict.causes.len(), "causes");
-    let others = verdict.failures.iter().zip(explained).filter(|(_, explained)| !explained);
-    others.clone().take(NOTED).for_each(|(failure, _)| notes.failure(failure, 0));
+    let others = verdict.unexplained_failures();
+    others.clone().take(NOTED).for_each(|failure| notes.failure(failure, 0));
     notes.more(others.count(), "failures");
 
     for finding in row.findings().filter(|finding| !matches!(finding.code, "breach" | "host-error")) {

@@ -114,7 +114,7 @@ pub fn draw(canvas: &mut Canvas, area: Rect, app: &mut App) {
     let inside = canvas.frame(area, has_focus, Target::Pane(Focus::List, None));
     let Some(drift) = &app.drift.value else { return };
     if drift.groups.is_empty() {
-        let message = match drift.tools.iter().any(|tool| tool.checked > 0) {
+        let message = match drift.has_checked_rows() {
             true => Styled::of(StyleRole::Pass, "No drift: no row has failed."),
             false => Styled::of(
                 StyleRole::Unchecked,
