@@ -4,6 +4,11 @@ use std::io;
 use std::process::{Child, Command, ExitStatus};
 
 use anyhow::Result;
+#[cfg(unix)]
+use signal_hook::{
+    consts::{SIGCHLD, SIGHUP, SIGINT, SIGKILL, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGXFSZ},
+    iterator::{SignalsInfo, exfiltrator::WithOrigin},
+};
 
 use crate::source::paths::reason;
 
@@ -28,44 +33,62 @@ impl std::fmt::Display for StartError {
 
 impl std::error::Error for StartError {}
 
-pub fn start(command: &mut Command) -> Result<Child, StartError> {
+/// A command that is running, and the signals that are to be passed on to it.
+pub struct Running {
+    pub child: Child,
+    #[cfg(unix)]
+    signals: SignalsInfo<WithOrigin>,
+}
+
+fn spawn(command: &mut Command) -> Result<Child, StartError> {
     command.spawn().map_err(|error| StartError { program: command.get_program().to_string_lossy().into(), error })
 }
 
-/// Passes on each signal that a process sends. One from the terminal has reached the child already.
 #[cfg(unix)]
-pub fn wait(mut child: Child) -> Result<ExitStatus> {
-    use rustix::process::{Pid, Signal, kill_process};
-    use signal_hook::consts::*;
-    use signal_hook::iterator::{SignalsInfo, exfiltrator::WithOrigin};
+impl Running {
+    pub fn start(command: &mut Command) -> Result<Self> {
+        // These are caught first. Otherwise one that came as the child started would end only the recorder.
+        let signals = SignalsInfo::new([SIGCHLD, SIGTERM, SIGUSR1, SIGUSR2])?;
+        let child = spawn(command)?;
+        // These are caught only now, so that the child inherits any that nohup or a shell has set to be ignored.
+        [SIGINT, SIGQUIT, SIGHUP, SIGXFSZ].into_iter().try_for_each(|signal| signals.add_signal(signal))?;
+        Ok(Self { child, signals })
+    }
 
-    // These are caught only now, so that the child inherits any that is ignored, as under nohup.
-    let mut signals =
-        SignalsInfo::<WithOrigin>::new([SIGCHLD, SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2, SIGXFSZ])?;
-    loop {
-        if let Some(status) = child.try_wait()? {
-            return Ok(status);
-        }
-        // A terminal that hangs up tells only its session's leader, which may be the recorder.
-        let passed = signals.wait().filter(|origin| origin.process.is_some() || origin.signal == SIGHUP);
-        for signal in passed.map(|origin| origin.signal).filter(|signal| ![SIGCHLD, SIGXFSZ].contains(signal)) {
-            _ = Signal::from_named_raw(signal).map(|signal| kill_process(Pid::from_child(&child), signal));
+    /// Passes on each signal that a process sends. One from the terminal has reached the child already.
+    pub fn wait(mut self) -> Result<ExitStatus> {
+        use rustix::process::{Pid, Signal, kill_process};
+
+        loop {
+            if let Some(status) = self.child.try_wait()? {
+                return Ok(status);
+            }
+            // A terminal that hangs up tells only its session's leader, which may be the recorder.
+            let passed = self.signals.wait().filter(|origin| origin.process.is_some() || origin.signal == SIGHUP);
+            for signal in passed.map(|origin| origin.signal).filter(|signal| ![SIGCHLD, SIGXFSZ].contains(signal)) {
+                _ = Signal::from_named_raw(signal).map(|signal| kill_process(Pid::from_child(&self.child), signal));
+            }
         }
     }
 }
 
 #[cfg(not(unix))]
-pub fn wait(mut child: Child) -> Result<ExitStatus> {
-    // The console gives Ctrl-C to the child too.
-    signal_hook::flag::register(signal_hook::consts::SIGINT, Default::default())?;
-    Ok(child.wait()?)
+impl Running {
+    pub fn start(command: &mut Command) -> Result<Self> {
+        // The console gives Ctrl-C to the child too.
+        signal_hook::flag::register(signal_hook::consts::SIGINT, Default::default())?;
+        Ok(Self { child: spawn(command)? })
+    }
+
+    pub fn wait(mut self) -> Result<ExitStatus> {
+        Ok(self.child.wait()?)
+    }
 }
 
 /// Ends as the child did. If a signal ended it, the same ends the recorder, so that a shell sees that.
 pub fn exit_as(status: ExitStatus) -> u8 {
     #[cfg(unix)]
     if let Some(signal) = std::os::unix::process::ExitStatusExt::signal(&status) {
-        use signal_hook::consts::{SIGHUP, SIGINT, SIGKILL, SIGTERM};
         // The others would leave a core dump of the recorder.
         if [SIGHUP, SIGINT, SIGKILL, SIGTERM].contains(&signal) {
             _ = signal_hook::low_level::emulate_default_handler(signal);

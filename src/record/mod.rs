@@ -94,7 +94,7 @@ fn with_proxy(words: &[OsString], log: &Log) -> Result<ExitStatus> {
         command.env(base.variable, base.through(port));
     }
     command.envs(plan.other_variables);
-    child::wait(child::start(&mut command)?)
+    child::Running::start(&mut command)?.wait()
 }
 
 fn listen(port: u16, upstream: &str, log: &Log) -> Result<()> {

@@ -16,21 +16,21 @@ use super::payloads::{Framing, Stream};
 const LAST_OUTPUT: Duration = Duration::from_secs(2);
 
 pub fn run(mut command: Command, log: &Log) -> Result<ExitStatus> {
-    let mut server = child::start(command.stdin(Stdio::piped()).stdout(Stdio::piped()))?;
+    let mut server = child::Running::start(command.stdin(Stdio::piped()).stdout(Stdio::piped()))?;
     let connection = log.next_id();
     let [from_client, from_server] = ["client", "server"].map(|side| {
         let labels = Map::from_iter([("connection".into(), connection.as_str().into()), ("from".into(), side.into())]);
         log.tap(Stream::plain(labels, Framing::Lines("message")))
     });
     let (ended, has_ended) = crossbeam_channel::bounded::<()>(0);
-    if let Some((input, output)) = server.stdin.take().zip(server.stdout.take()) {
+    if let Some((input, output)) = server.child.stdin.take().zip(server.child.stdout.take()) {
         std::thread::spawn(move || copy(io::stdin(), input, from_client));
         std::thread::spawn(move || {
             copy(output, io::stdout(), from_server);
             drop(ended);
         });
     }
-    let status = child::wait(server)?;
+    let status = server.wait()?;
     _ = has_ended.recv_timeout(LAST_OUTPUT);
     Ok(status)
 }

@@ -236,10 +236,23 @@ fn a_websocket_passes_and_its_messages_are_logged() {
     assert_eq!(outline(&load(recorder.stop()).read()), ["FAIL ship bad-value"]);
 }
 
+/// A script that ends with status 7 on TERM, and with 0 if none has come in a minute.
+fn until_terminated(commands: &str) -> String {
+    format!("sleep 60 >/dev/null 2>&1 & trap 'kill -KILL $!; exit 7' TERM; {commands}; wait")
+}
+
+#[test]
+fn a_signal_that_comes_as_the_command_starts_reaches_it() {
+    let (folder, script) = (Folder::new(), until_terminated("kill -TERM $PPID"));
+    for _ in 0..20 {
+        assert_eq!(record(&folder, &["--", "sh", "-c", &script]).output().unwrap().status.code(), Some(7));
+    }
+}
+
 #[test]
 fn the_command_keeps_its_input_its_signals_and_its_status() {
     let folder = Folder::new();
-    let script = "trap 'exit 7' TERM; read line; echo $line $OPENAI_BASE_URL; read never";
+    let script = &until_terminated("read line; echo $line $OPENAI_BASE_URL");
     let mut process =
         record(&folder, &["--", "sh", "-c", script]).env("OPENAI_BASE_URL", "http://127.0.0.1:1/x").spawn().unwrap();
     let mut input = process.stdin.take().unwrap();
