@@ -98,7 +98,7 @@ impl Live {
 }
 
 fn pipeline(store: &Shared, linker: &Arc<Mutex<Linker>>, keeps_records: bool, signals: &Signals) -> Pipeline {
-    let (keep, signals) = (Keep { places: true, records: keeps_records }, signals.clone());
+    let (keep, signals) = (Keep { places: true, records: keeps_records, details: true }, signals.clone());
     Pipeline::new(store.clone(), linker.clone(), keep, Tuning::default(), move || signals(Signal::Changed))
 }
 

@@ -74,8 +74,13 @@ pub fn load(
 /// Reads logs that are in memory, with their names, as the inspector would.
 pub fn load_text(logs: &[(&str, &[u8])], overrides: Arc<SchemaOverrides>, tuning: Tuning) -> Shared {
     let store = Arc::new(RwLock::new(Store::new(overrides, Retention { context: true, memory: MEMORY })));
-    let mut pipeline =
-        Pipeline::new(store.clone(), Arc::default(), Keep { places: true, records: true }, tuning, || {});
+    let mut pipeline = Pipeline::new(
+        store.clone(),
+        Arc::default(),
+        Keep { places: true, records: true, details: true },
+        tuning,
+        || {},
+    );
     logs.iter().for_each(|(name, text)| pipeline.read_log((*name).into(), Ok(*text), false));
     store
 }

@@ -11,6 +11,7 @@ pub mod outcome;
 pub mod replies;
 mod spans;
 mod time;
+mod tokens;
 pub mod tool_names;
 pub mod tools;
 mod url;
@@ -31,4 +32,6 @@ pub struct Keep {
     pub places: bool,
     /// Each record's text, for a log that cannot be read again.
     pub records: bool,
+    /// System prompts, the model's text beside its calls, and token counts, which only a timeline shows.
+    pub details: bool,
 }

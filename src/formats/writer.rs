@@ -5,7 +5,7 @@ use std::sync::Arc;
 use hashbrown::HashMap;
 
 use super::event::*;
-use super::{outcome, tools};
+use super::{outcome, tokens, tools};
 use crate::json::{Document, Node, Tape};
 use crate::schema::{SchemaId, SchemaRegistry, ToolKind, ToolListUpdate, ToolSet};
 use crate::text::hash;
@@ -33,6 +33,7 @@ pub(super) struct Envelope {
 pub(super) struct EventWriter {
     pub batch: Batch,
     pub envelope: Envelope,
+    pub keeps_details: bool,
     registry: Arc<SchemaRegistry>,
     /// It is written before the record's first event, if there is one.
     pending_meta: Option<RecordMeta>,
@@ -48,10 +49,11 @@ pub(super) struct EventWriter {
 }
 
 impl EventWriter {
-    pub fn new(registry: Arc<SchemaRegistry>) -> Self {
+    pub fn new(registry: Arc<SchemaRegistry>, keeps_details: bool) -> Self {
         Self {
             batch: Batch::default(),
             envelope: Envelope::default(),
+            keeps_details,
             registry,
             pending_meta: None,
             request: None,
@@ -91,6 +93,7 @@ impl EventWriter {
             Event::Call(call) if self.request.is_some() => self.add_to_history(HistoryMessage::Call(call)),
             Event::Result(result) if self.request.is_some() => self.add_to_history(HistoryMessage::Result(result)),
             Event::UserMessage(text) if self.request.is_some() => self.add_to_history(HistoryMessage::User(text)),
+            Event::SystemPrompt(text) if let Some(request) = &mut self.request => request.system_prompts.push(text),
             Event::Tools(update) if let Some(request) = &mut self.request => request.tools.apply(&update),
             event => self.batch.events.push(event),
         }
@@ -270,6 +273,29 @@ impl EventWriter {
     pub fn user_message(&mut self, content: Node) {
         let text = self.content(content);
         self.emit(Event::UserMessage(text));
+    }
+
+    /// `content` is a string or a list of parts.
+    pub fn system_prompt(&mut self, content: Node) {
+        if self.keeps_details && content.is_filled() {
+            let text = self.content(content);
+            self.emit(Event::SystemPrompt(text));
+        }
+    }
+
+    /// Emits the text that a response has beside its calls.
+    pub fn commentary<'a>(&mut self, texts: impl IntoIterator<Item = Node<'a>>) {
+        if self.keeps_details {
+            let text = self.joined(texts);
+            self.emit(Event::Commentary(text));
+        }
+    }
+
+    /// `usage` is an object of counts.
+    pub fn tokens(&mut self, response: Option<ResponseName>, usage: Node) {
+        if self.keeps_details && usage.is_object() {
+            self.emit(Event::Tokens(response, tokens::of(usage)));
+        }
     }
 
     pub fn delta(&mut self, stream: StreamRef, index: Node, text: TextRange, part: Part) {

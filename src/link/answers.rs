@@ -129,8 +129,23 @@ pub(super) fn confirm(cx: &mut Context, origin: &Origin) {
 
 pub(super) fn discard(cx: &mut Context, origin: &Origin) {
     for row in last_answers(cx, origin, |row| row.content == Content::Provisional) {
-        cx.store.withdraw(row);
+        keep_as_commentary(cx, origin, row);
     }
+}
+
+pub(super) fn add_commentary(cx: &mut Context, origin: &Origin, text: &str) {
+    cx.store.add_commentary(origin.conversation, origin.response, origin.nearest_time, text);
+}
+
+/// Takes back an answer that more of the model's work has followed.
+fn keep_as_commentary(cx: &mut Context, origin: &Origin, row: RowId) {
+    // A response that is not in a session has its text in its last record too.
+    if cx.store.retention.context && !matches!(origin.response, ResponseRef::Exchange(_)) {
+        let Row { conversation, response, time, text, .. } = cx.store.table()[row];
+        let text = cx.store.spool.get(text).into_owned();
+        cx.store.add_commentary(conversation, response, time, &text);
+    }
+    cx.store.withdraw(row);
 }
 
 /// A subagent's messages are not final answers.

@@ -184,6 +184,11 @@ fn apply(cx: &mut Context, record: &mut Record, event: &Event) {
             answers::confirm(cx, &record.origin);
             origin::add_user_message(cx, &record.origin, record.str(*text));
         }
+        Event::SystemPrompt(text) => {
+            cx.store.add_system_prompt(record.origin.conversation, record.origin.nearest_time, record.str(*text))
+        }
+        Event::Commentary(text) => answers::add_commentary(cx, &record.origin, record.str(*text)),
+        Event::Tokens(name, tokens) => responses::add_tokens(cx, &record.origin, *name, *tokens),
         Event::Request(request) => requests::link(cx, record, request),
         Event::Response(response) => responses::begin(cx, &mut record.origin, response),
         Event::ResumeResponse => responses::resume(cx, &mut record.origin),

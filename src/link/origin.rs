@@ -3,8 +3,8 @@
 use super::{Context, answers, calls, schemas};
 use crate::formats::event::{Api, Batch, ExchangeKey, RecordMeta, Scope, is_distinctive};
 use crate::store::{
-    ConversationId, ConversationKind, ModelId, RecordRef, ResponseRef, Row, RowKind, SeenIn, Text, Time, TimelineEvent,
-    TurnId,
+    ConversationId, ConversationKind, ModelId, RecordRef, ResponseRef, Row, RowKind, SeenIn, Speaker, Text, Time,
+    TimelineEvent, TurnId,
 };
 use crate::text::hash;
 
@@ -176,7 +176,7 @@ pub(super) fn add_user_message(cx: &mut Context, origin: &Origin, text: &str) {
         conversation.first_message = digest;
     }
     if cx.store.retention.context {
-        let event = TimelineEvent::UserMessage(cx.store.spool.put(text), origin.turn);
+        let event = TimelineEvent::Message(Speaker::User, cx.store.spool.put(text));
         cx.store.conversations.add_event(origin.conversation, origin.nearest_time, event);
     }
 }

@@ -41,6 +41,9 @@ pub(super) fn link(cx: &mut Context, record: &mut Record, request: &Request) {
         let model = record.origin.model.map_or("", |model| cx.store.conversations.model_name(model));
         cx.store.sendings.note_request(&tools, request.card_provider, model);
     }
+    for prompt in &request.system_prompts {
+        cx.store.add_system_prompt(conversation, record.origin.nearest_time, record.str(*prompt));
+    }
     let history = History { request, tools: &tools, parent, conversation };
     let rows = history.add_new_items(cx, record, new_items, &replays);
     let calls: Vec<_> = replays.iter().map(|replay| known_length + replay.position).zip(rows).collect();
@@ -159,6 +162,7 @@ impl History<'_> {
         let origin = Origin { response: ResponseRef::Unknown, ..record.origin };
         let parent_has_response = self.parent.is_some_and(|parent| cx.exchanges[parent].response.is_some());
         let first_turn_length = replays::first_turn(items).len();
+        let is_logged_response = |position: usize| position < first_turn_length && parent_has_response;
         let last_known = replays.iter().rev().find(|replay| replay.row.is_some()).map(|replay| replay.position);
         let mut replays = replays.iter();
         // The calls in this history that no result in it has followed yet, with the IDs that it gives them.
@@ -175,11 +179,15 @@ impl History<'_> {
                 HistoryMessage::Assistant { text, is_answer: true }
                     if matches!(self.request.kind, RequestKind::Transcript | RequestKind::Unnamed)
                         && !is_old
-                        && !(position < first_turn_length && parent_has_response) =>
+                        && !is_logged_response(position) =>
                 {
                     if let Some(row) = answers::link_streamed(cx, &origin, record.str(text), Finality::Final) {
                         schemas::bind_to_tools(cx, &origin, row, self.tools, self.evidence());
                     }
+                }
+                HistoryMessage::Assistant { text, .. } if !is_old && !is_logged_response(position) => {
+                    let turn = ResponseRef::Named(items[turn_start].prefix as u32);
+                    answers::add_commentary(cx, &Origin { response: turn, ..origin }, record.str(text));
                 }
                 HistoryMessage::Call(_) if let Some(replay) = replays.next() => {
                     let is_parents_response = position < first_turn_length && !parent_has_response;

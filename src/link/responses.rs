@@ -2,7 +2,7 @@
 
 use super::state::{OpenMatch, Pairing, Progress, RequestId, Response as StoredResponse};
 use super::{Context, Origin, schemas};
-use crate::formats::event::{ExchangeKey, Response};
+use crate::formats::event::{ExchangeKey, Response, ResponseName, Tokens};
 use crate::store::{ConversationId, ConversationKind, ResponseId, ResponseRef, RowId, Text};
 use crate::text::hash;
 
@@ -43,6 +43,19 @@ pub(super) fn resume(cx: &mut Context, origin: &mut Origin) {
     if let Some(id) = cx.log.streaming_responses(origin.stream_group()).last() {
         enter(cx, origin, *id);
     }
+}
+
+pub(super) fn add_tokens(cx: &mut Context, origin: &Origin, name: Option<ResponseName>, tokens: Tokens) {
+    let streamed = match name {
+        Some(name) => cx.log.responses.get(&name.hash),
+        // Of several that are streaming, it could be any.
+        None => Some(cx.log.streaming_responses(origin.stream_group())).filter(|all| all.len() == 1).map(|all| &all[0]),
+    };
+    let response = match (origin.response, streamed) {
+        (ResponseRef::Unknown, Some(id)) => ResponseRef::Exchange(*id),
+        (own, _) => own,
+    };
+    cx.store.add_tokens(cx.log.id, response, tokens);
 }
 
 fn enter(cx: &Context, origin: &mut Origin, id: ResponseId) {

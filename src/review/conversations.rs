@@ -6,7 +6,7 @@ use hashbrown::HashMap;
 
 use crate::ids::Id;
 use crate::json::Kind;
-use crate::store::{ConversationId, RowView, Status, Store, TimelineEvent};
+use crate::store::{ConversationId, RowView, Speaker, Status, Store, TimelineEvent};
 
 #[derive(Clone, Debug)]
 pub struct ConversationSummary {
@@ -51,13 +51,18 @@ impl ConversationSummaries {
     }
 }
 
-/// The text of a user's message or of a result. A call has none, since the model wrote it.
-pub fn given_text(event: TimelineEvent, store: &Store) -> Option<Cow<'_, str>> {
+/// The text of a message or of a result.
+pub fn text_of(event: TimelineEvent, store: &Store) -> Option<Cow<'_, str>> {
     match event {
-        TimelineEvent::UserMessage(text, _) => Some(store.spool.get(text)),
+        TimelineEvent::Message(_, text) => Some(store.spool.get(text)),
         TimelineEvent::ResultOf(row) => Some(store.row(row.index()).reply()?.text),
         TimelineEvent::Row(_) => None,
     }
+}
+
+/// Like [`text_of`], but without what the model wrote, which cannot be where it got a value from.
+pub fn given_text(event: TimelineEvent, store: &Store) -> Option<Cow<'_, str>> {
+    if matches!(event, TimelineEvent::Message(Speaker::Model, _)) { None } else { text_of(event, store) }
 }
 
 /// The first failing string or number of a row. One that is very short would be found anywhere, and a credential is not shown.

@@ -7,7 +7,7 @@ use crate::formats::minimal_log::{Call, MinimalLog, Step};
 use crate::gate::Gate;
 use crate::ids::Id;
 use crate::secrets::{StandIns, without_letter_escapes};
-use crate::store::{RowView, Status, TimelineEvent};
+use crate::store::{RowView, Speaker, Status, TimelineEvent};
 
 /// The log's lines. `with_context` adds the conversation before the row.
 pub fn log(row: RowView, with_context: bool) -> String {
@@ -15,7 +15,7 @@ pub fn log(row: RowView, with_context: bool) -> String {
     let (mut history, mut tools) = (Vec::new(), tools_of(row));
     for event in timeline.take_while(|event| *event != TimelineEvent::Row(row.id)) {
         match event {
-            TimelineEvent::UserMessage(text, _) => history.push(Step::User(row.store.spool.get(text).into())),
+            TimelineEvent::Message(Speaker::User, text) => history.push(Step::User(row.store.spool.get(text).into())),
             TimelineEvent::Row(id)
                 if let earlier = row.store.row(id.index())
                     && !earlier.status().is_notice() =>

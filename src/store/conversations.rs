@@ -35,10 +35,18 @@ pub struct TimelineEntry {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TimelineEvent {
-    UserMessage(Text, Option<TurnId>),
+    Message(Speaker, Text),
     /// A call or an answer.
     Row(RowId),
     ResultOf(RowId),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Speaker {
+    System,
+    User,
+    /// Its text that is not a final answer.
+    Model,
 }
 
 #[derive(Debug)]

@@ -8,6 +8,7 @@ mod declarations;
 mod edits;
 mod examples;
 pub mod findings;
+mod messages;
 mod neighbours;
 mod row;
 mod row_table;
@@ -22,7 +23,8 @@ mod view;
 use std::sync::Arc;
 
 pub use conversations::{
-    Conversation, ConversationId, ConversationKind, Conversations, ModelId, TimelineEntry, TimelineEvent, Turn, TurnId,
+    Conversation, ConversationId, ConversationKind, Conversations, ModelId, Speaker, TimelineEntry, TimelineEvent,
+    Turn, TurnId,
 };
 pub use declarations::{CardDeclaration, Declaration, Declarations};
 pub use edits::{Binding, BoundSchema};
@@ -44,6 +46,7 @@ use crate::formats::SPAN_CONTENT_ADVICE;
 use crate::ids::Id;
 use crate::overrides::SchemaOverrides;
 use crate::schema::SchemaRegistry;
+use messages::Messages;
 use validation::ValidationQueue;
 
 /// How much a [`Store`] keeps, and where.
@@ -60,6 +63,7 @@ pub struct Store {
     rows: RowTable,
     queue: ValidationQueue,
     overrides: Arc<SchemaOverrides>,
+    messages: Messages,
     pub spool: Spool,
     pub sources: Sources,
     pub tools: ToolTable,
@@ -79,6 +83,7 @@ impl Store {
             rows: RowTable::default(),
             queue: ValidationQueue::default(),
             overrides,
+            messages: Messages::default(),
             spool: Spool::new(retention.memory),
             sources: Sources::default(),
             tools: ToolTable::default(),

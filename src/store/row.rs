@@ -41,7 +41,7 @@ pub struct RecordRef {
 }
 
 /// The response that a row was part of.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum ResponseRef {
     #[default]
     Unknown,

@@ -245,6 +245,11 @@ impl<'a> RowView<'a> {
         self.store.rows.details(self.id)?.output_verdict.as_deref()
     }
 
+    /// The tool's schema for its results.
+    pub fn output_schema(self) -> Option<Arc<Schema>> {
+        Some(self.store.registry.get(self.store.rows.details(self.id)?.output_schema?))
+    }
+
     /// The JSON value that its result has beside its text.
     pub fn structured_output(self) -> Option<Cow<'a, str>> {
         Some(self.store.spool.get(self.store.rows.details(self.id)?.structured_output?))

@@ -23,7 +23,7 @@ impl Following {
         let pipeline = Pipeline::new(
             store.clone(),
             Arc::default(),
-            Keep { places: true, records: false },
+            Keep { places: true, records: false, details: true },
             Tuning::default(),
             || {},
         );

@@ -214,7 +214,7 @@ fn conversation(more: &[Value]) -> String {
 #[test]
 fn the_timeline_says_where_a_failing_value_came_from() {
     let mut screen = Screen::new(load(conversation(&[])), 120, 30, "default");
-    screen.keys("c").find("`77` appears 1 time earlier");
+    screen.keys("c").find("`77` is in 1 earlier line");
     assert_ne!(screen.cell("77? My key").style(), screen.cell("Where is order").style());
     assert!(!screen.text().contains("Zq81"));
     screen.keys("n").find("`88` is in no earlier message or result");
@@ -247,4 +247,45 @@ fn a_filter_is_completed_from_the_log_and_remembered() {
 #[test]
 fn no_drift_is_not_claimed_where_nothing_was_checked() {
     Screen::new(load(lines(&[call(1, good())])), 100, 24, "default").keys("2").find("Nothing was checked");
+}
+
+fn chat_exchange(id: &str, messages: Value, message: Value) -> Value {
+    let tool = json!({"type": "function", "function": {"name": "ship", "parameters": tool()["parameters"]}});
+    let usage = json!({"prompt_tokens": 1204, "completion_tokens": 56});
+    json!({
+        "request": {"model": "m", "tools": [tool], "messages": messages},
+        "response": {"id": id, "object": "chat.completion", "choices": [{"message": message}], "usage": usage},
+    })
+}
+
+#[test]
+fn the_timeline_has_the_system_prompt_the_models_text_and_its_tokens_once() {
+    let system = json!({"role": "system", "content": "Be brief.\nThe test order is 4711."});
+    let user = json!({"role": "user", "content": "Ship it."});
+    let call = json!({"id": "c", "function": {"name": "ship", "arguments": "{\"id\": \"4711\"}"}});
+    let calling = json!({"role": "assistant", "content": "One moment.", "tool_calls": [call]});
+    let refusal = json!({"role": "tool", "tool_call_id": "c", "content": "Error: id must be an integer"});
+    let log = lines(&[
+        chat_exchange("a", json!([system, user]), calling.clone()),
+        chat_exchange("b", json!([system, user, calling, refusal]), json!({"role": "assistant", "content": "Sorry."})),
+    ]);
+    let mut screen = Screen::new(load(log), 140, 30, "default");
+    let text = screen.keys("c").text();
+    let counts = ["Be brief.", "One moment.", "tokens 1,204 in, 56 out"].map(|part| text.matches(part).count());
+    assert_eq!(counts, [1, 1, 2], "{text}");
+    screen.find("`4711` is in 1 earlier line");
+    screen.keys("g\n").find("│ The test order is 4711.");
+}
+
+#[test]
+fn a_stream_adds_up_its_tokens_with_those_from_the_cache() {
+    let usage = json!({"input_tokens": 4, "cache_read_input_tokens": 1000, "output_tokens": 1});
+    let block = json!({"type": "tool_use", "id": "c", "name": "ship", "input": {}});
+    let log = lines(&[
+        json!({"type": "message_start", "message": {"id": "m", "content": [], "usage": usage}}),
+        json!({"type": "content_block_start", "index": 0, "content_block": block}),
+        json!({"type": "content_block_stop", "index": 0}),
+        json!({"type": "message_delta", "delta": {"stop_reason": "tool_use"}, "usage": {"output_tokens": 30}}),
+    ]);
+    Screen::new(load(log), 140, 30, "default").keys("c").find("tokens 1,004 in, 30 out");
 }

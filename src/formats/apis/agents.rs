@@ -87,12 +87,13 @@ fn session(out: &mut EventWriter, session: Node) {
     }
     let [id, agent, actions, active, created, status, error] =
         session.fields(["id", "agent", "required_actions", "last_active_at", "created_at", "status", "error"]);
-    let [agent_id, model, tools, text] = agent.fields(["id", "model", "tools", "text"]);
+    let [agent_id, model, tools, text, instructions] = agent.fields(["id", "model", "tools", "text", "instructions"]);
     let meta = RecordMeta { time: time::of(active.or(created)), model: out.text(model), ..RecordMeta::default() };
     begin(out, id, Node::MISSING, meta);
     let agent = out.text(agent_id);
     out.emit(Event::SessionStart { agent });
     declare(out, tools, text);
+    out.system_prompt(instructions);
     if status.is("failed") {
         out.service_error("the session failed", error, Some(hash(("session", id.raw()))));
     }

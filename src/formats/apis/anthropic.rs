@@ -58,6 +58,10 @@ pub(super) fn message(out: &mut EventWriter, message: Node, transcript: Option<T
     if has_host_call(content) || has_host_call(incomplete) {
         out.emit(Event::DiscardAnswer);
     }
+    if has_host_call(content) || ending == Ending::NoAnswer {
+        out.commentary([content]);
+    }
+    out.tokens(None, message.get("usage"));
     blocks(out, content, wire_inputs, is_cut);
     blocks(out, incomplete, wire_inputs, false);
     if ending == Ending::SchemaFailed {
@@ -195,6 +199,7 @@ pub(super) fn stream_event(out: &mut EventWriter, node: Node, kind: &str) {
                 ..Response::default()
             }));
             out.emit(Event::Stream(StreamEvent::Open));
+            out.tokens(None, message.get("usage"));
             // A call that a program made arrives whole, here.
             message.get("content").elements().for_each(|block| start_block(out, Node::MISSING, block));
         }
@@ -214,6 +219,7 @@ pub(super) fn stream_event(out: &mut EventWriter, node: Node, kind: &str) {
             if ending == Ending::SchemaFailed {
                 report_schema_failure(out, Node::MISSING);
             }
+            out.tokens(None, node.get("usage"));
             out.emit(Event::Stream(StreamEvent::Close(StreamRef::Unnamed, ending)));
         }
         "message_stop" => out.emit(Event::Stream(StreamEvent::Done)),

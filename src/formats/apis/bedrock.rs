@@ -33,6 +33,10 @@ fn decode(out: &mut EventWriter, record: &Record) -> Rest {
         return Rest::Nothing;
     }
     out.emit(Event::Response(Response { is_whole: true, ..Response::default() }));
+    out.tokens(None, record.node.get("usage"));
+    if has_host_call(content) {
+        out.commentary([content]);
+    }
     content.elements().for_each(|each| _ = block(out, each));
     let reason = record.node.get("stopReason");
     if reason.is("content_filtered") || reason.is("guardrail_intervened") {

@@ -29,7 +29,8 @@ fn decode(out: &mut EventWriter, record: &Record) -> Rest {
         return Rest::Nothing;
     }
     let node = if record.kind == "chunk" { record.node.get("chunk").or(record.node) } else { record.node };
-    let [id, model, created, choices, error] = node.fields(["id", "model", "created", "choices", "error"]);
+    let [id, model, created, choices, error, usage] =
+        node.fields(["id", "model", "created", "choices", "error", "usage"]);
     let model = out.text(model);
     out.begin(RecordMeta { model, time: time::of(created), api: MESSAGES, ..RecordMeta::default() });
     let name = ResponseName::of(&id.str());
@@ -42,6 +43,7 @@ fn decode(out: &mut EventWriter, record: &Record) -> Rest {
     if is_refused || choices.elements().any(is_whole) {
         out.emit(Event::Response(Response { name, is_whole: true, ..Response::default() }));
     }
+    out.tokens(name, usage);
     if is_refused {
         refused(out, error);
     }
@@ -79,6 +81,9 @@ fn has_content(message: Node) -> bool {
 
 pub(in crate::formats) fn whole(out: &mut EventWriter, message: Node, is_cut: bool) {
     let [content, refusal] = message.fields(["content", "refusal"]);
+    if has_calls(message) {
+        out.commentary([content]);
+    }
     calls(out, message);
     if is_cut && has_calls(message) {
         out.note_early_end();

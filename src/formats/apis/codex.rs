@@ -25,6 +25,7 @@ fn decode(out: &mut EventWriter, record: &Record) -> Rest {
     match (&*record.kind, &*kind.str()) {
         ("session_meta", _) => {
             out.emit(Event::SessionStart { agent: TextRange::default() });
+            out.system_prompt(payload.get("base_instructions").get("text").or(payload.get("instructions")));
             // The built-in tools are not stored.
             out.functions(payload.get("dynamic_tools"), ToolListUpdate::Add);
         }

@@ -39,7 +39,8 @@ pub(in crate::formats) fn request(out: &mut EventWriter, node: Node) {
     let [contents, model, tools, config] = node.fields(["contents", "model", "tools", "config"]);
     let model = out.text(model);
     out.begin(RecordMeta { model, api: GEMINI, ..RecordMeta::default() });
-    let fingerprint = hash((contents.raw_hash(), either(node, "systemInstruction", "system_instruction").raw_hash()));
+    let system = either(node, "systemInstruction", "system_instruction");
+    let fingerprint = hash((contents.raw_hash(), system.raw_hash()));
     let settings = either(node, "generationConfig", "generation_config").filled_or(config);
     let card = either(settings, "responseJsonSchema", "response_json_schema");
     out.request(Request { kind: RequestKind::Request, fingerprint, ..Request::default() }, |out| {
@@ -49,6 +50,8 @@ pub(in crate::formats) fn request(out: &mut EventWriter, node: Node) {
             out.emit(Event::Tools(ToolListUpdate::Stale));
         }
         out.bare_card(card.filled_or(either(settings, "responseSchema", "response_schema")));
+        let system = system.or(either(config, "systemInstruction", "system_instruction"));
+        out.system_prompt(system.get("parts").or(system));
         // The SDK also takes one content by itself, and plain strings.
         for content in contents.elements().chain([contents]) {
             match content.is_string() {
@@ -98,6 +101,9 @@ fn response(out: &mut EventWriter, node: Node) {
     out.begin(RecordMeta { model, api: GEMINI, ..RecordMeta::default() });
     let response = ResponseName::of(&either(node, "responseId", "response_id").str());
     node.get("candidates").elements().for_each(|each| candidate(out, each, response));
+    if response.is_some() {
+        out.tokens(response, either(node, "usageMetadata", "usage_metadata"));
+    }
 }
 
 pub(in crate::formats) fn candidate(out: &mut EventWriter, candidate: Node, response: Option<ResponseName>) {

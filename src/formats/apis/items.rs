@@ -231,13 +231,17 @@ fn message_item(out: &mut EventWriter, item: Node, position: Position) {
     if role.is("user") {
         return out.user_message(content);
     }
+    if role.is("system") || role.is("developer") {
+        return out.system_prompt(content);
+    }
     let finality = match (position, &*status.str()) {
         _ if !role.is("assistant") => return,
         (Position::History, _) => return out.replayed_text(content, false),
-        _ if phase.is("commentary") => return,
+        (_, "in_progress") => return,
+        _ if phase.is("commentary") => return out.commentary([content]),
         (Position::Session, "completed" | "") => Finality::Final,
-        (Position::Session | Position::PendingList, _) | (_, "in_progress") => return,
-        (Position::Response { precedes_call: true }, _) if !phase.is_filled() => return,
+        (Position::Session | Position::PendingList, _) => return,
+        (Position::Response { precedes_call: true }, _) if !phase.is_filled() => return out.commentary([content]),
         (_, "incomplete") => Finality::Incomplete,
         (Position::Alone, _) if !phase.is_filled() => Finality::Tentative,
         _ => Finality::Final,

@@ -50,6 +50,7 @@ fn decode(out: &mut EventWriter, record: &Record) -> Rest {
         Kind::Human => out.user_message(content),
         Kind::Ai => {
             out.emit(Event::Response(Response { name, is_whole: true, ..Response::default() }));
+            out.tokens(None, fields.get("usage_metadata"));
             whole(out, fields, is_cut);
         }
         Kind::AiChunk => {
@@ -65,7 +66,7 @@ fn decode(out: &mut EventWriter, record: &Record) -> Rest {
             let result = out.result(call_id, has_flag.then(|| status.is("success")), content);
             out.emit(Event::Result(result));
         }
-        Kind::System => {}
+        Kind::System => out.system_prompt(content),
     }
     Rest::Nothing
 }
@@ -73,6 +74,9 @@ fn decode(out: &mut EventWriter, record: &Record) -> Rest {
 fn whole(out: &mut EventWriter, message: Node, is_cut: bool) {
     let [content, valid, invalid, extra] =
         message.fields(["content", "tool_calls", "invalid_tool_calls", "additional_kwargs"]);
+    if valid.is_filled() || invalid.is_filled() {
+        out.commentary([content]);
+    }
     for entry in valid.elements().chain(invalid.elements()) {
         let [name, id, parsed] = entry.fields(["name", "id", "args"]);
         // LangChain's parser is lenient, so the provider's own text is used where it was kept.

@@ -95,6 +95,7 @@ fn request(out: &mut EventWriter, node: Node) {
                 ToolListUpdate::Card,
             ),
         }
+        out.system_prompt(system);
         let count = messages.elements().count() - usize::from(has_prefill);
         messages.elements().take(count).for_each(|each| message(out, each));
     });
@@ -138,6 +139,8 @@ pub(in crate::formats) fn message(out: &mut EventWriter, message: Node) {
             anthropic::blocks(out, content, Node::MISSING, false);
             if matches!(role, "user" | "ROLE_USER") && !is_tool_result(content) {
                 out.user_message(content);
+            } else if matches!(role, "system" | "developer" | "ROLE_SYSTEM") {
+                out.system_prompt(content);
             }
             let format = message.get("output_config").get("format");
             if format.is_filled() {

@@ -29,7 +29,9 @@ fn decode(out: &mut EventWriter, record: &Record) -> Rest {
         // Each run writes the whole history again, and the time tells a response from another with the same ID.
         let name = ResponseName::of(&[response_id.str(), timestamp.str()].concat());
         out.emit(Event::Response(Response { name, is_whole: true, ..Response::default() }));
+        out.tokens(None, record.node.get("usage"));
     }
+    out.system_prompt(record.node.get("instructions"));
     parts.elements().for_each(|each| part(out, each));
     let of_kind = |wanted: &'static str| parts.elements().filter(move |part| part.get("part_kind").is(wanted));
     if of_kind("text").next().is_some() && of_kind("tool-call").next().is_none() {
@@ -45,6 +47,7 @@ fn part(out: &mut EventWriter, part: Node) {
         part.fields(["part_kind", "tool_name", "tool_call_id", "content", "outcome"]);
     let succeeded = match &*kind.str() {
         "user-prompt" => return out.user_message(content),
+        "system-prompt" => return out.system_prompt(content),
         "tool-call" => {
             let call = call(out, part);
             return out.emit(Event::Call(call));

@@ -121,6 +121,7 @@ fn request(out: &mut EventWriter, node: Node) {
         if prompt.is_filled() || (model.is_empty() && !tools.is_set()) {
             out.emit(Event::Tools(ToolListUpdate::Stale));
         }
+        out.system_prompt(instructions);
         if input.is_string() {
             out.user_message(input);
         }
@@ -156,9 +157,11 @@ fn response(out: &mut EventWriter, response: Node, exchange: Option<ExchangeKey>
     if text.is_object() {
         out.card(text.get("format"), ToolListUpdate::Card);
     }
+    out.system_prompt(response.get("instructions"));
     if !is_whole {
         return;
     }
+    out.tokens(None, response.get("usage"));
     let needs_the_host = output.elements().any(items::needs_the_host);
     let tool_uses = output.elements().enumerate().filter(|(_, item)| items::uses_a_tool(&item.get("type").str()));
     let last_tool_use = tool_uses.map(|(place, _)| place).last();

@@ -65,7 +65,13 @@ const SHOWN_OF_PLAIN_LINE: usize = 400;
 
 impl Decoder {
     pub fn new(registry: Arc<SchemaRegistry>, keep: Keep) -> Self {
-        Self { out: EventWriter::new(registry), keep, lines: Lines::default(), record: (0..0, 0), strings_opened: 0 }
+        Self {
+            out: EventWriter::new(registry, keep.details),
+            keep,
+            lines: Lines::default(),
+            record: (0..0, 0),
+            strings_opened: 0,
+        }
     }
 
     pub fn batch(&self) -> &Batch {
@@ -209,6 +215,12 @@ impl Decoder {
 fn can_make_a_row(event: &Event) -> bool {
     !matches!(
         event,
-        Event::Record(_) | Event::SessionStart { .. } | Event::Tools(_) | Event::Turn { .. } | Event::Damaged(_)
+        Event::Record(_)
+            | Event::SessionStart { .. }
+            | Event::Tools(_)
+            | Event::Turn { .. }
+            | Event::Damaged(_)
+            | Event::SystemPrompt(_)
+            | Event::Tokens(..)
     )
 }

@@ -88,6 +88,11 @@ pub enum Event {
         has_ended: bool,
     },
     UserMessage(TextRange),
+    SystemPrompt(TextRange),
+    /// What the model wrote beside its calls.
+    Commentary(TextRange),
+    /// The counts of the record's response, or else of the one with this name, or else of the one being streamed.
+    Tokens(Option<ResponseName>, Tokens),
     Request(Box<Request>),
     /// The rest of the record belongs to this response.
     Response(Response),
@@ -202,6 +207,13 @@ pub enum ExchangeKey {
     Exact(u64),
     /// A batch's ID, which joins its input file to its output file.
     Batch(u64),
+}
+
+/// How many tokens a response took in and gave out. 0 means that the log does not say.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Tokens {
+    pub input: u32,
+    pub output: u32,
 }
 
 /// An ID of a response.

@@ -12,6 +12,8 @@ pub struct Request {
     pub card_provider: Option<Provider>,
     /// The conversation so far, without system messages.
     pub history: Vec<HistoryItem>,
+    /// It is empty unless details are kept.
+    pub system_prompts: Vec<TextRange>,
     /// Equal for a request and its retry.
     pub fingerprint: u64,
     /// The response that it continues, whose history the service keeps.

@@ -1,6 +1,6 @@
 //! A span of a trace, and what it shows.
 
-use super::{Call, HistoryItem, TextRange, ToolResult};
+use super::{Call, HistoryItem, TextRange, Tokens, ToolResult};
 use crate::schema::AvailableTools;
 
 /// A span's place in its trace.
@@ -46,6 +46,8 @@ pub struct Span {
     /// It need not list every tool that was offered.
     pub tools: AvailableTools,
     pub history: Vec<HistoryItem>,
+    pub system_prompts: Vec<TextRange>,
+    pub tokens: Tokens,
     /// A call with no name stands for calls that the span says were made, and does not hold.
     pub calls: Vec<Call>,
     pub answer: TextRange,

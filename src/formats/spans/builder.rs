@@ -70,6 +70,8 @@ pub(in crate::formats) fn emit_span(out: &mut EventWriter, ReadSpan { mut header
             Event::Stream(StreamEvent::Delta(Delta { part: Part::Text, text, .. })) => {
                 span.answer = out.put(&[span.answer, text].map(|text| out.batch.str(text)).concat());
             }
+            Event::SystemPrompt(text) => span.system_prompts.push(text),
+            Event::Tokens(_, tokens) if tokens != Tokens::default() => span.tokens = tokens,
             Event::Result(result) => span.result = Some(result),
             Event::Damaged(_) | Event::UnreadCall { .. } => others.push(event),
             _ => {}
@@ -105,6 +107,7 @@ pub(in crate::formats) fn emit_span(out: &mut EventWriter, ReadSpan { mut header
 fn add_request(span: &mut Span, request: Request) {
     request.tools.sets().for_each(|set| add_tools(span, &ToolListUpdate::Add(set.clone())));
     add_tools(span, &ToolListUpdate::Card(request.tools.card().flatten()));
+    span.system_prompts.extend(request.system_prompts);
     if span.history.is_empty() {
         span.history = request.history;
     }

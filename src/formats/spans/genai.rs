@@ -21,6 +21,9 @@ fn input(out: &mut EventWriter, span: &Attributes) {
             out.bare_card(card.get("json_schema"));
         }
     }
+    if let Some(parts) = out.keeps_details.then(|| structure(span.get("gen_ai.system_instructions"))).flatten() {
+        parts.root().elements().for_each(|part| out.system_prompt(part.get("content")));
+    }
     if let Some(history) = structure(span.first_of(&["gen_ai.input.messages", "pydantic_ai.all_messages"])) {
         out.request(Request::default(), |out| history.root().elements().for_each(|each| message(out, span, each)));
     }

@@ -15,7 +15,7 @@ pub(super) use builder::emit_span;
 
 use attributes::{Attributes, HIDDEN, structure};
 
-use super::event::{Call, Content, Event, Finality};
+use super::event::{Call, Content, Event, Finality, Tokens};
 use super::{EventWriter, tools};
 use crate::json::{Document, Node};
 use crate::schema::ToolKind;
@@ -66,9 +66,28 @@ fn emit_text<'a>(out: &mut EventWriter, role: Node, texts: impl IntoIterator<Ite
     for text in texts.into_iter().filter(|text| text.is_filled()) {
         match &*role.str() {
             "user" | "human" => out.user_message(text),
+            "system" | "developer" => out.system_prompt(text),
             "assistant" | "model" | "ai" => out.replayed_text(text, false),
             _ => {}
         }
+    }
+}
+
+/// Emits a span's token counts, under any convention's names.
+fn emit_tokens(out: &mut EventWriter, span: &Attributes) {
+    const KEYS: [[&str; 4]; 2] = [
+        ["gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt", "ai.usage.promptTokens"],
+        [
+            "gen_ai.usage.output_tokens",
+            "gen_ai.usage.completion_tokens",
+            "llm.token_count.completion",
+            "ai.usage.completionTokens",
+        ],
+    ];
+    if out.keeps_details {
+        // OTLP writes an integer as a string.
+        let [input, output] = KEYS.map(|keys| span.first_of(&keys).raw().trim_matches('"').parse().unwrap_or(0));
+        out.emit(Event::Tokens(None, Tokens { input, output }));
     }
 }
 

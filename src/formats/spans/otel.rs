@@ -50,6 +50,7 @@ pub(in crate::formats) fn read<'a>(out: &mut EventWriter, span: Node<'a>) -> Opt
         None => {
             CONVENTIONS.iter().for_each(|convention| (convention.input)(out, &attributes));
             _ = CONVENTIONS.iter().any(|convention| (convention.output)(out, &attributes));
+            super::emit_tokens(out, &attributes);
         }
     });
     let is_a_tools =

@@ -20,6 +20,9 @@ pub(super) fn link_waiting(cx: &mut Context, count: usize) -> bool {
     for _ in 0..count {
         match cx.log.waiting_spans.pop_earliest() {
             Some(Waiting::Tools(origin, set)) => schemas::update(cx, &origin, &ToolListUpdate::Add(set)),
+            Some(Waiting::SystemPrompt(origin, text)) => {
+                cx.store.add_system_prompt(origin.conversation, origin.nearest_time, &text)
+            }
             Some(Waiting::UserMessage(origin, text)) => origin::add_user_message(cx, &origin, &text),
             Some(Waiting::SpanItem(seen)) => link(cx, seen),
             None => break,

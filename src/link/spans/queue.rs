@@ -9,7 +9,7 @@ use crate::link::schemas::Need;
 use crate::link::state::{IdDigest, Identity, Role, SpanItem, Waiting};
 use crate::link::{Context, Record, calls, replays};
 use crate::schema::Lookup;
-use crate::store::RowKind;
+use crate::store::{ResponseRef, RowKind};
 use crate::text::hash;
 
 /// A span while it is being queued.
@@ -34,9 +34,17 @@ pub(in crate::link) fn add_span(cx: &mut Context, record: &Record, span: &Span) 
         }
     }
     span.tools.card().flatten().into_iter().for_each(|card| cx.store.declarations.add_card(card, None, origin.record));
+    for prompt in span.system_prompts.iter().map(|text| record.str(*text)) {
+        if cx.log.waiting_spans.is_new(hash((origin.session, prompt))) {
+            cx.log.waiting_spans.push(place.start, Role::Replay, Waiting::SystemPrompt(origin, prompt.into()));
+        }
+    }
     Queueing { record, span, number: cx.traces.next_number() }.history(cx);
 
     let output = Queueing { record, span, number: cx.traces.next_number() };
+    if span.kind == SpanKind::Model {
+        cx.store.add_tokens(cx.log.id, ResponseRef::Named(output.number as u32), span.tokens);
+    }
     let preceding_item = span.history.last().map_or(0, |item| item.digest);
     let role = match span.kind {
         SpanKind::Model => Role::Output,

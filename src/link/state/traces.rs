@@ -68,6 +68,7 @@ pub struct SpanItem {
 /// A part of a span that waits for its turn in time.
 pub enum Waiting {
     Tools(Origin, std::sync::Arc<ToolSet>),
+    SystemPrompt(Origin, String),
     UserMessage(Origin, String),
     SpanItem(SpanItem),
 }

@@ -4,7 +4,7 @@ use ratatui::layout::{Margin, Rect};
 
 use crate::review::conversations::ConversationSummary;
 use crate::secrets::Mask;
-use crate::store::{ConversationKind, RowView, Store, TimelineEvent};
+use crate::store::{ConversationKind, RowView, Speaker, Store, TimelineEvent};
 use crate::text::grouped;
 use crate::tui::app::{Focus, Overview, Target};
 use crate::tui::styled::Styled;
@@ -62,7 +62,7 @@ fn first_message(row: RowView, room: usize) -> Styled {
     const SEARCHED: usize = 200;
     let conversation = row.conversation();
     let first = conversation.timeline().iter().take(SEARCHED).find_map(|entry| match entry.event {
-        TimelineEvent::UserMessage(text, _) => Some(row.store.spool.start(text, 4000)),
+        TimelineEvent::Message(Speaker::User, text) => Some(row.store.spool.start(text, 4000)),
         _ => None,
     });
     match (first, conversation.kind) {

@@ -32,7 +32,7 @@ pub(super) struct ValueOrigin {
 pub(super) fn row_of(event: TimelineEvent) -> Option<usize> {
     match event {
         TimelineEvent::Row(row) | TimelineEvent::ResultOf(row) => Some(row.index()),
-        TimelineEvent::UserMessage(..) => None,
+        TimelineEvent::Message(..) => None,
     }
 }
 
@@ -132,7 +132,7 @@ impl Timeline {
         match places.len() {
             0 if *is_complete => format!("`{value}` is in no earlier message or result"),
             0 => String::new(),
-            count => format!("`{value}` appears {} earlier", counted(count, "time")),
+            count => format!("`{value}` is in {}", counted(count, "earlier line")),
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::json::pointer;
 use crate::review::catalogue::Role;
-use crate::review::conversations::given_text;
+use crate::review::conversations::text_of;
 use crate::review::filter::term;
 use crate::review::sides::By;
 use crate::secrets::Reach;
@@ -163,7 +163,7 @@ impl App {
     fn open(&mut self, store: &Store) {
         if (self.view, self.focus) == (View::Conversations, Focus::List) {
             let Some(timeline) = &self.conversations.timeline else { return self.open_timeline(store) };
-            if let Some(text) = timeline.event().and_then(|event| given_text(event, store)) {
+            if let Some(text) = timeline.event().and_then(|event| text_of(event, store)) {
                 let mask = self.row(store).map(RowView::mask).unwrap_or_default();
                 let lines = document_lines(&mask.log_text(&text, Reach::Data));
                 self.overlay = Some(Overlay::new(Kind::Text, "In full", Pane::of_lines(lines)));
