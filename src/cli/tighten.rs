@@ -10,28 +10,30 @@ use super::args::GateOptions;
 use super::commands::{Logs, print, warn};
 use super::paint;
 use crate::report::{self, Values};
-use crate::review::tighten::{Proposal, propose, rows_by_tool};
+use crate::review::tighten::{Proposal, by_tool, propose};
 use crate::schema::ToolKind;
 use crate::source::paths::reason;
+use crate::store::Store;
 use crate::text::counted;
 
 pub fn run(paths: &[PathBuf], gate: &GateOptions, folder: Option<&Path>) -> Result<u8> {
     Logs::read(paths, gate, false)?.report(|selection| {
-        let mut proposals = Vec::new();
-        for rows in rows_by_tool(selection.rows()) {
-            let proposal = propose(&rows);
-            warn(
-                proposal.is_none().then(|| format!("no call to `{}` passes, so it gets no proposal", rows[0].label())),
-            );
+        let (mut proposals, store) = (Vec::new(), selection.store);
+        for calls in by_tool(selection.rows()) {
+            let proposal = propose(&calls);
+            let tool = calls.first_row().filter(|_| proposal.is_none()).map(|row| store.row(row).label());
+            warn(tool.map(|tool| format!("no call to `{tool}` passes, so it gets no proposal")));
             proposals.extend(proposal);
         }
         ensure!(
             !proposals.is_empty(),
             "there is no passing call to learn from. Give a log with calls, or a wider --filter"
         );
-        folder.map(|folder| save(&proposals, folder)).transpose()?;
+        folder.map(|folder| save(&proposals, store, folder)).transpose()?;
         print(Values::Masked, |out| {
-            proposals.iter().try_for_each(|proposal| report::tighten::text(proposal, out, paint(&io::stdout())))?;
+            proposals
+                .iter()
+                .try_for_each(|proposal| report::tighten::text(proposal, store, out, paint(&io::stdout())))?;
             match folder.map(Path::display) {
                 Some(folder) => writeln!(
                     out,
@@ -46,10 +48,10 @@ pub fn run(paths: &[PathBuf], gate: &GateOptions, folder: Option<&Path>) -> Resu
 }
 
 /// Writes no file unless all of them are new.
-fn save(proposals: &[Proposal], folder: &Path) -> Result<()> {
+fn save(proposals: &[Proposal], store: &Store, folder: &Path) -> Result<()> {
     let mut files: Vec<(PathBuf, Value)> = Vec::new();
     for proposal in proposals {
-        let (stem, content) = as_file(proposal, proposals);
+        let (stem, content) = as_file(proposal, proposals, store);
         let is_taken = |path: &PathBuf| files.iter().any(|(other, _)| other == path);
         let mut names =
             (1..).map(|number| if number == 1 { format!("{stem}.json") } else { format!("{stem}-{number}.json") });
@@ -69,15 +71,16 @@ fn save(proposals: &[Proposal], folder: &Path) -> Result<()> {
 
 /// A file's name without its ending, and what it holds. A bare schema is bound by its file's name, so
 /// a tool whose name cannot be that gets a whole definition.
-fn as_file(proposal: &Proposal, all: &[Proposal]) -> (String, Value) {
-    let (row, schema) = (proposal.row, proposal.schema.clone());
+fn as_file(proposal: &Proposal, all: &[Proposal], store: &Store) -> (String, Value) {
+    let (row, schema) = (store.row(proposal.row), proposal.schema.clone());
     let safe = |name: &str| {
         name.replace(|each: char| !each.is_ascii_alphanumeric() && !"_-".contains(each), "_")
             .chars()
             .take(100)
             .collect::<String>()
     };
-    let has_namesake = all.iter().filter(|other| other.row.name().eq_ignore_ascii_case(row.name())).nth(1).is_some();
+    let has_namesake =
+        all.iter().filter(|other| store.row(other.row).name().eq_ignore_ascii_case(row.name())).nth(1).is_some();
     let is_own_name =
         safe(row.name()) == row.name() && !row.name().is_empty() && !row.name().eq_ignore_ascii_case("card");
     if row.is_card() || (is_own_name && !has_namesake) {

@@ -5,13 +5,19 @@ use std::io;
 use super::{Out, Paint};
 use crate::json::pointer;
 use crate::review::tighten::Proposal;
+use crate::store::Store;
 use crate::text::{clip, counted, grouped, listed};
 
 const REFUSED_SHOWN: usize = 10;
 
-pub fn text(proposal: &Proposal, out: Out, paint: Paint) -> io::Result<()> {
+pub fn text(proposal: &Proposal, store: &Store, out: Out, paint: Paint) -> io::Result<()> {
     let start = if proposal.is_starter { "a starter schema, from" } else { "its own schema, and" };
-    writeln!(out, "{}: {start} {}", paint.bold(&proposal.row.label()), counted(proposal.passing, "passing call"))?;
+    writeln!(
+        out,
+        "{}: {start} {}",
+        paint.bold(&store.row(proposal.row).label()),
+        counted(proposal.passing, "passing call")
+    )?;
     if proposal.outdated > 0 {
         let calls = counted(proposal.outdated, "call");
         writeln!(out, "  {} {calls} that passed only an earlier version of the schema", paint.warning("would fail:"))?;
@@ -43,6 +49,7 @@ pub fn text(proposal: &Proposal, out: Out, paint: Paint) -> io::Result<()> {
     let still_passing = grouped(proposal.passing - proposal.refused.len());
     writeln!(out, "  validated again: {still_passing} of {} still pass", grouped(proposal.passing))?;
     for (row, keys) in proposal.refused.iter().take(REFUSED_SHOWN) {
+        let row = store.row(*row);
         let why = format!("{}:{} has the undeclared {}", row.source().name, row.line(), listed(keys, "and"));
         writeln!(out, "  {} {}", paint.warning("would fail:"), paint.plain(&why))?;
     }

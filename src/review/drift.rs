@@ -2,7 +2,7 @@
 
 use hashbrown::HashMap;
 
-use super::groups::{GroupName, Membership, memberships, tool_name};
+use super::groups::{GroupName, memberships, tool_name};
 use super::rates::{Change, Rate, Trend};
 use super::sides::{By, Sides};
 use crate::gate::{CauseKind, Gate, Reason};
@@ -11,6 +11,8 @@ use crate::text::hash;
 
 /// How many parts of the log a group's occurrences are counted in.
 const BUCKETS: usize = 16;
+/// The kind of a group of host errors, which is the code of their finding.
+const HOST_ERROR: &str = "host-error";
 
 #[derive(Clone, Debug)]
 pub struct Occurrence {
@@ -51,10 +53,10 @@ pub struct Group {
 }
 
 impl Group {
-    fn new(membership: &Membership, row: RowView) -> Self {
+    fn new(name: GroupName, cause: Option<CauseKind>, row: RowView) -> Self {
         Self {
-            name: membership.name(),
-            cause: membership.cause,
+            name,
+            cause,
             total: Rate::default(),
             recovered: 0,
             newly_failing: 0,
@@ -64,8 +66,13 @@ impl Group {
             buckets: [0; BUCKETS],
             split: Vec::new(),
             change: None,
-            reasons: vec![(membership.failure.reason, 0)],
+            reasons: Vec::new(),
         }
+    }
+
+    /// Whether its rows did not fail, and got an error from the host.
+    pub fn is_host_error(&self) -> bool {
+        self.name.kind == HOST_ERROR
     }
 
     /// Its most common reason. Of equals, the first that was seen.
@@ -98,6 +105,8 @@ pub struct ToolRows {
 #[derive(Clone, Debug, Default)]
 pub struct Drift {
     pub groups: Vec<Group>,
+    /// One group for each tool whose calls did not fail, and got an error from the host.
+    pub host_errors: Vec<Group>,
     /// In order of first appearance.
     pub tools: Vec<ToolRows>,
     /// The models, days, files or schema versions that it is split by, earliest first.
@@ -154,17 +163,29 @@ impl DriftBuilder {
         tool.last_row = row.index();
         if row.gate() == Gate::Fail {
             let recovered = self.recovers(row);
-            memberships(row).for_each(|membership| self.count(row, &membership, side, recovered));
+            for membership in memberships(row) {
+                let place = self.place(membership.key(), || Group::new(membership.name(), membership.cause, row));
+                self.count(place, row, Some(membership.failure.reason), side, recovered);
+            }
+        } else if row.has_host_error() {
+            let (check, server) = (tool_name(row).into(), row.server().map(String::from));
+            let name = GroupName { check, server, path: String::new(), kind: HOST_ERROR.into() };
+            let place = self.place(name.key(), || Group::new(name, None, row));
+            self.count(place, row, None, side, false);
         }
     }
 
-    fn count(&mut self, row: RowView, membership: &Membership, side: usize, recovered: bool) {
+    /// The place of the group with this key, which is added if it is new.
+    fn place(&mut self, key: u64, new: impl FnOnce() -> Group) -> usize {
         let groups = &mut self.drift.groups;
-        let place = *self.group_by_key.entry(membership.key()).or_insert_with(|| {
-            groups.push(Group::new(membership, row));
+        *self.group_by_key.entry(key).or_insert_with(|| {
+            groups.push(new());
             groups.len() - 1
-        });
-        let group = &mut groups[place];
+        })
+    }
+
+    fn count(&mut self, place: usize, row: RowView, reason: Option<Reason>, side: usize, recovered: bool) {
+        let group = &mut self.drift.groups[place];
         if group.total.count > 0 && group.last.row == row.index() {
             return;
         }
@@ -179,9 +200,9 @@ impl DriftBuilder {
         group.newly_failing += usize::from(row.would_now_be_refused());
         group.last = Occurrence::of(row);
         group.buckets[(row.index() * BUCKETS / self.length.max(1)).min(BUCKETS - 1)] += 1;
-        match group.reasons.iter_mut().find(|(reason, _)| *reason == membership.failure.reason) {
+        match group.reasons.iter_mut().find(|(known, _)| Some(*known) == reason) {
             Some((_, count)) => *count += 1,
-            None => group.reasons.push((membership.failure.reason, 1)),
+            None => group.reasons.extend(reason.map(|reason| (reason, 1))),
         }
     }
 
@@ -205,7 +226,7 @@ impl DriftBuilder {
 
     pub fn finish(self) -> Drift {
         let (Drift { mut groups, tools, .. }, sides) = (self.drift, self.sides.in_order());
-        let compared = groups.len();
+        let compared = groups.iter().filter(|group| !group.is_host_error()).count().max(1);
         for group in &mut groups {
             let rows = &tools[self.tool_by_key[&hash((group.name.server.as_deref(), &*group.name.check))]].split;
             group.total.rows = rows.iter().sum();
@@ -221,7 +242,8 @@ impl DriftBuilder {
         let change = |group: &Group| group.change.unwrap_or_else(|| Change::unchanged(group.total));
         groups.sort_by(|a, b| change(a).rank(&change(b)));
         let keys = sides.iter().map(|(_, name)| name.unwrap_or("unknown").into()).collect();
-        Drift { groups, tools, keys, nothing_to_compare: self.sides.nothing_to_compare() }
+        let (host_errors, groups) = groups.into_iter().partition(Group::is_host_error);
+        Drift { groups, host_errors, tools, keys, nothing_to_compare: self.sides.nothing_to_compare() }
     }
 }
 

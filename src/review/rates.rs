@@ -19,7 +19,7 @@ pub struct Rate {
 }
 
 impl Rate {
-    fn share(self) -> f64 {
+    pub fn share(self) -> f64 {
         self.count as f64 / self.rows.max(1) as f64
     }
 

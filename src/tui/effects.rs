@@ -12,6 +12,7 @@ use super::jobs::{Job, Slot};
 use super::overlays::copy::CopyItem;
 
 use crate::overrides::SchemaArgument;
+use crate::review::catalogue::{Owner, Role};
 use crate::schema::Schema;
 use crate::secrets::MASK;
 use crate::source::paths::reason;
@@ -22,6 +23,7 @@ pub enum Effect {
     Cancel(Slot),
     Copy(CopyItem),
     Save(CopyItem),
+    SaveSchema(Owner, String),
     Edit(Edit),
     Suspend,
     Quit,
@@ -47,6 +49,15 @@ pub fn save(item: &CopyItem) -> Result<String> {
     let extension = if item.text.starts_with(['{', '[']) { "json" } else { "txt" };
     let path = create(&format!("driftgate-{}", item.name), extension, &item.text)?;
     Ok(format!("Saved the {} to {}{}", item.name, path.display(), mask_note(item)))
+}
+
+pub fn save_schema(owner: &Owner, text: &str) -> Result<String> {
+    let path = create(&owner.name, "schema.json", text)?.display().to_string();
+    let option = match owner.role {
+        Role::Card => format!("--card {path}"),
+        _ => format!("--schema {}", shell_words::quote(&format!("{}={path}", owner.name))),
+    };
+    Ok(format!("Saved {path}. Use it with {option}"))
 }
 
 /// Writes a new file in the current folder that only its owner can read. It never replaces one.

@@ -11,7 +11,7 @@ use super::effects::{self, Edit, Effect};
 use super::jobs::{Job, Runner, Slot};
 use super::terminal::{self, Screen};
 use super::theme::StyleRole;
-use super::{App, Message, Wake, view};
+use super::{App, Message, Wake, draw};
 use crate::engine::live::{Live, Signal};
 use crate::{engine, parallel};
 
@@ -134,7 +134,7 @@ impl EventLoop {
 
     fn draw(&mut self) -> Result<()> {
         self.take_changes()?;
-        self.screen.terminal.draw(|frame| view::draw(frame, &mut self.app, &self.live.store.read()))?;
+        self.screen.terminal.draw(|frame| draw::screen(frame, &mut self.app, &self.live.store.read()))?;
         let now = Instant::now();
         self.frames_paid = (self.frames_paid.max(now) + INTERVAL).min(now + (EAGER_FRAMES + 1) * INTERVAL);
         Ok(())
@@ -148,6 +148,7 @@ impl EventLoop {
                 Effect::Cancel(slot) => self.wanted[slot as usize].store(0, Ordering::Relaxed),
                 Effect::Copy(item) => self.tell(effects::copy(&item)),
                 Effect::Save(item) => self.tell(effects::save(&item)),
+                Effect::SaveSchema(owner, text) => self.tell(effects::save_schema(&owner, &text)),
                 Effect::Edit(edit) => self.edit(&edit)?,
                 Effect::Suspend => self.screen.lend(terminal::suspend)?,
                 Effect::Quit => self.exit = Some(0),

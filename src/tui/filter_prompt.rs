@@ -19,7 +19,8 @@ pub struct FilterPrompt {
 impl FilterPrompt {
     /// The user changed the text, so completion and recall start from that.
     pub fn reset(&mut self) {
-        (self.choices, self.recalled) = (None, 0);
+        self.choices = None;
+        self.recalled = 0;
     }
 
     pub fn remember(&mut self, text: &str) {

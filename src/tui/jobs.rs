@@ -29,6 +29,46 @@ impl Slot {
     pub const COUNT: usize = Self::Overlay as usize + 1;
 }
 
+/// The latest job of each kind. A job is known by its ticket, which is a number.
+#[derive(Default)]
+pub struct JobStates {
+    tickets: [u64; Slot::COUNT],
+    /// How far each is, while it runs.
+    progress: [Option<f64>; Slot::COUNT],
+}
+
+impl JobStates {
+    /// Returns the new job's ticket.
+    pub fn start(&mut self, slot: Slot) -> u64 {
+        self.cancel(slot);
+        self.progress[slot as usize] = Some(0.0);
+        self.tickets[slot as usize]
+    }
+
+    pub fn cancel(&mut self, slot: Slot) {
+        self.tickets[slot as usize] += 1;
+        self.progress[slot as usize] = None;
+    }
+
+    /// Notes a job's progress, and says whether that job is still wanted.
+    pub fn accept(&mut self, report: &Report) -> bool {
+        let is_wanted = self.tickets[report.slot as usize] == report.ticket;
+        if is_wanted {
+            self.progress[report.slot as usize] = report.progress;
+        }
+        is_wanted
+    }
+
+    pub fn is_running(&self, slot: Slot) -> bool {
+        self.progress[slot as usize].is_some()
+    }
+
+    /// The progress of a job that has run long enough to report any.
+    pub fn progress(&self) -> Option<f64> {
+        self.progress.into_iter().flatten().find(|progress| *progress > 0.0)
+    }
+}
+
 pub enum Job {
     Filter(Filter, Range<usize>),
     Drift(Option<By>, Filter),
@@ -55,7 +95,7 @@ pub struct Report {
     pub product: Option<Product>,
 }
 
-/// A job's hold on the world.
+/// What a job reads from, and where it reports to.
 pub struct Runner<'a> {
     pub store: &'a Shared,
     pub slot: Slot,

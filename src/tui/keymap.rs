@@ -2,7 +2,7 @@
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
-use super::app::View;
+use super::views::View;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Motion {
@@ -29,6 +29,9 @@ pub enum Action {
     Query,
     Show(View),
     SplitBy,
+    Sort,
+    ScrollSides(isize),
+    Tighten,
     Timeline,
     Result,
     Raw,
@@ -88,6 +91,10 @@ pub const KEYMAP: &[(&str, &[Binding])] = &[
             bind(&["3"], Action::Show(View::Schemas), "Schemas: versions, pass rates and lint findings"),
             bind(&["4"], Action::Show(View::Conversations), "Conversations: what was asked, and how it went"),
             bind(&["b"], Action::SplitBy, "split drift by model, day, schema or file"),
+            bind(&["<"], Action::ScrollSides(-1), "in a split, scroll to earlier columns"),
+            bind(&[">"], Action::ScrollSides(1), "in a split, scroll to later columns"),
+            bind(&["S"], Action::Sort, "sort drift by the next column"),
+            bind(&["t"], Action::Tighten, "propose a tighter schema from the calls; s saves it"),
             bind(&["d"], Action::Diff, "diff; again for the next thing to compare with"),
             bind(&["m"], Action::Mark, "mark the row, to diff others with it"),
             bind(&["$"], Action::Query, "JSONPath on this row; Tab for all rows"),

@@ -1,21 +1,21 @@
-//! The inspector. Keys become actions in [`keymap`], `update` changes the [`App`], and [`view`] draws it.
+//! The inspector. Keys become actions in [`keymap`], `update` changes the [`App`], and [`draw`] draws it.
 
 pub mod app;
-mod conversations;
 mod detail;
+mod diff_lines;
+pub mod draw;
 pub mod effects;
 mod event_loop;
 mod filter_prompt;
 pub mod jobs;
 pub mod keymap;
-mod list;
 mod overlays;
 mod pane;
 mod styled;
 pub mod terminal;
 pub mod theme;
 mod update;
-pub mod view;
+mod views;
 
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
@@ -34,7 +34,11 @@ use crate::engine::{self, Tuning};
 use crate::overrides::SchemaOverrides;
 use crate::source::paths::is_standard_input;
 
-pub const DEMO: (&str, &[u8]) = ("shop.jsonl", include_bytes!("../../samples/shop.jsonl"));
+/// The synthetic logs that `--demo` opens, with their names.
+pub const DEMO: &[(&str, &[u8])] = &[
+    ("shop.jsonl", include_bytes!("../../samples/shop.jsonl")),
+    ("helpdesk.jsonl", include_bytes!("../../samples/helpdesk.jsonl")),
+];
 
 pub struct Settings {
     /// With none, the demo opens.
@@ -75,7 +79,7 @@ pub fn run(Settings { logs, overrides, theme, filter }: Settings) -> Result<u8> 
         }
     };
     let live = match logs.is_empty() {
-        true => Live::watch_schemas(engine::load_text(&[DEMO], overrides, Tuning::default()), Arc::new(signal))?,
+        true => Live::watch_schemas(engine::load_text(DEMO, overrides, Tuning::default()), Arc::new(signal))?,
         false => Live::follow(&logs, overrides, signal)?,
     };
     if theme.is_chosen {

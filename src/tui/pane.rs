@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use hashbrown::HashSet;
 
+use super::diff_lines::DiffLines;
 use super::keymap::Motion;
 use super::styled::Styled;
 use super::theme::StyleRole;
-use crate::json::diff::Diff;
 use crate::json::outline::{Outline, Part};
 use crate::json::{Document, pointer};
 
@@ -181,7 +181,7 @@ impl Tree {
 pub enum Body {
     Tree(Box<Tree>),
     Lines(Vec<Styled>),
-    Diff(Box<Diff>),
+    Diff(Box<DiffLines>),
 }
 
 pub struct Pane {
@@ -208,7 +208,7 @@ impl Pane {
         match &self.body {
             Body::Tree(tree) => tree.items.len(),
             Body::Lines(lines) => lines.len(),
-            Body::Diff(diff) => diff.pairs.len(),
+            Body::Diff(diff) => diff.length(),
         }
     }
 
@@ -222,7 +222,7 @@ impl Pane {
             Body::Tree(tree) => tree.line(item),
             Body::Lines(lines) => (lines[item].clone(), false),
             Body::Diff(diff) => {
-                let [left, right] = sides(diff, item);
+                let [left, right] = diff.sides(item);
                 (left.join(right), false)
             }
         }
@@ -242,8 +242,10 @@ impl Pane {
     }
 
     pub fn fold(&mut self) {
-        if let Body::Tree(tree) = &mut self.body {
-            self.cursor.at = tree.toggle(self.cursor.at);
+        match &mut self.body {
+            Body::Tree(tree) => self.cursor.at = tree.toggle(self.cursor.at),
+            Body::Diff(diff) => self.cursor.jump(diff.unfold(self.cursor.at)),
+            Body::Lines(_) => {}
         }
     }
 
@@ -257,23 +259,13 @@ impl Pane {
             tree.list_items();
             self.cursor.at = tree.items.iter().position(|known| *known == item).unwrap_or(0);
         }
+        if let Body::Diff(diff) = &mut self.body {
+            self.cursor.at = diff.unfold(self.cursor.at);
+        }
         let (length, needle) = (self.length(), needle.to_lowercase());
         let mut order = (offset..length + offset)
             .map(|step| (if forward { self.cursor.at + step } else { self.cursor.at + 2 * length - step }) % length);
         let found = order.find(|item| self.line(*item).0.plain().to_lowercase().contains(&needle));
         found.map(|item| self.cursor.jump(item)).is_some()
     }
-}
-
-/// The two halves of a diff's row, each led by its sign.
-pub fn sides(diff: &Diff, item: usize) -> [Styled; 2] {
-    let pair = diff.pairs[item];
-    [(&diff.left, pair.left, "- ", StyleRole::Removed), (&diff.right, pair.right, "+ ", StyleRole::Added)].map(
-        |(outline, line, sign, role)| {
-            let Some(line) = line.map(|line| Styled::json(outline, line, false)) else { return Styled::default() };
-            let signed =
-                Styled::of(StyleRole::Text, if pair.differs { sign } else { "  " }).hanging(line.hang + 2).join(line);
-            if pair.differs { signed.recoloured(role) } else { signed }
-        },
-    )
 }

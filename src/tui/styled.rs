@@ -17,6 +17,8 @@ pub struct Styled {
     pub hang: usize,
     /// The part that a caret points to from the row below.
     pub caret: Option<usize>,
+    /// The part that has its colours reversed.
+    pub emphasis: Option<usize>,
 }
 
 impl Styled {

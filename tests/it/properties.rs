@@ -134,7 +134,7 @@ proptest! {
     #[test]
     fn no_keys_at_any_size_panic(
         log in logs(),
-        steps in vec((select("jknN!\t\t\n\x1b\x1b\x08 z/$12344cooEbdmcrysefF?gGq:[é界\u{1}\u{2}\u{3}\u{4}".chars().collect::<Vec<_>>()), 1..130_u16, 1..40_u16), 1..60),
+        steps in vec((select("jknN!\t\t\n\x1b\x1b\x08 z/$122344cooEbbStt<>dmcrysefF?gGq:[é界\u{1}\u{2}\u{3}\u{4}".chars().collect::<Vec<_>>()), 1..130_u16, 1..40_u16), 1..60),
         size in prop_oneof![(1..8_u16, 1..8_u16), (1..140_u16, 1..40_u16)],
     ) {
         let mut screen = Screen::new(load(log), size.0, size.1, "default");
@@ -150,7 +150,7 @@ proptest! {
                 }
                 _ => screen.keys(&key.to_string()),
             };
-            prop_assert!(screen.app.list.current().is_none_or(|row| row < screen.store.read().len()));
+            prop_assert!(screen.app.row(&screen.store.read()).is_none_or(|row| row.index() < row.store.len()));
         }
     }
 }

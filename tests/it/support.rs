@@ -9,7 +9,7 @@ use driftgate::review::record::{Field, RowJson, to_json};
 use driftgate::store::Store;
 use driftgate::tui::effects::Effect;
 use driftgate::tui::jobs::Runner;
-use driftgate::tui::{App, InputStatus, Message, Theme, view};
+use driftgate::tui::{App, InputStatus, Message, Theme, draw};
 use proptest::test_runner::{Config, RngSeed};
 use ratatui::Terminal;
 use ratatui::backend::TestBackend;
@@ -201,7 +201,7 @@ impl Screen {
     }
 
     pub fn demo(width: u16, height: u16, theme: &str) -> Self {
-        Self::new(load_text(&[driftgate::tui::DEMO], given(), Tuning::default()), width, height, theme)
+        Self::new(load_text(driftgate::tui::DEMO, given(), Tuning::default()), width, height, theme)
     }
 
     pub fn send(&mut self, message: Message) -> &mut Self {
@@ -224,7 +224,7 @@ impl Screen {
                 other => self.effects.push(other),
             }
         }
-        self.terminal.draw(|frame| view::draw(frame, &mut self.app, &self.store.read())).unwrap();
+        self.terminal.draw(|frame| draw::screen(frame, &mut self.app, &self.store.read())).unwrap();
         self
     }
 

@@ -5,7 +5,6 @@ use serde_json::{Map, Value, json};
 
 use crate::json::{Kind, Node, Tape};
 use crate::secrets;
-use crate::store::RowView;
 
 /// An object with more different keys than this is a map.
 const MAX_KEYS: usize = 64;
@@ -22,10 +21,10 @@ struct Shape {
     items: Option<Box<Shape>>,
 }
 
-pub(super) fn of(rows: &[RowView]) -> Value {
+pub(super) fn of<'a>(texts: impl Iterator<Item = &'a str>) -> Value {
     let (mut shape, mut tape) = (Shape { types: vec!["object"], ..Shape::default() }, Tape::default());
-    for row in rows {
-        tape.parse(&row.text()).into_iter().filter(|value| value.is_object()).for_each(|value| shape.add(value));
+    for text in texts {
+        tape.parse(text).into_iter().filter(|value| value.is_object()).for_each(|value| shape.add(value));
     }
     shape.schema(true)
 }

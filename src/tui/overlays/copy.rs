@@ -7,11 +7,9 @@ use crate::review::record::{Field, RowJson, to_json};
 use crate::review::retry::{error_text, refusal};
 use crate::secrets::Reach;
 use crate::store::RowView;
-use crate::text::clip;
 use crate::tui::pane::Pane;
 use crate::tui::styled::Styled;
 use crate::tui::theme::StyleRole;
-use crate::tui::view::one_line;
 
 #[derive(Clone, Debug)]
 pub struct CopyItem {
@@ -40,9 +38,7 @@ pub fn menu(row: RowView, path: Option<String>, saves: bool) -> Overlay {
         items.extend([CopyItem { name: "small log", text: log }, CopyItem { name: "bug report", text: bug_report }]);
     }
     let line = |(index, item): (usize, &CopyItem)| {
-        Styled::of(StyleRole::Accent, format!("{} ", index + 1))
-            .then(StyleRole::Title, format!("{:<12}", item.name))
-            .then(StyleRole::Dim, clip(&one_line(&clip(&item.text, 400)), 56))
+        Styled::of(StyleRole::Accent, format!("{} ", index + 1)).then(StyleRole::Title, item.name)
     };
     let pane = Pane::of_lines(items.iter().enumerate().map(line).collect());
     Overlay::new(Kind::Copy(items, saves), if saves { "Save to a new file" } else { "Copy" }, pane)

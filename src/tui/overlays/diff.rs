@@ -11,6 +11,7 @@ use crate::review::catalogue::{Catalogue, Entry};
 use crate::schema::Schema;
 use crate::store::RowView;
 use crate::text::counted;
+use crate::tui::diff_lines::DiffLines;
 use crate::tui::jobs::Runner;
 use crate::tui::pane::{Body, Pane};
 
@@ -158,14 +159,20 @@ pub(super) fn fill(comparison: Comparison, runner: &Runner) -> Option<Content> {
         }
         Comparison::Schemas(_, sides) => sides.map(|(heading, schema)| (heading, schema.document().to_string())),
     };
+    Some(compared(sides))
+}
+
+/// The diff of two JSON texts, each of which has a heading.
+pub(super) fn compared(sides: [(String, String); 2]) -> Content {
     let [(left_heading, left), (right_heading, right)] = sides.map(|(heading, text)| (heading, Document::parse(text)));
     let (Ok(left), Ok(right)) = (left, right) else {
-        return Some((Pane::of_message("One side is nested too deeply to compare."), Extras::default()));
+        return (Pane::of_message("One side is nested too deeply to compare."), Extras::default());
     };
     let diff = Diff::new(Outline::new(left, false), Outline::new(right, false));
     let summary = if diff.differences == 0 { "no differences".into() } else { counted(diff.differences, "difference") };
-    let first = diff.pairs.iter().position(|pair| pair.differs).unwrap_or(0);
-    let mut pane = Pane::new(Body::Diff(Box::new(diff)));
+    let lines = DiffLines::new(diff);
+    let first = lines.first_change();
+    let mut pane = Pane::new(Body::Diff(Box::new(lines)));
     pane.cursor.jump(first);
-    Some((pane, Extras { summary, sides: [left_heading, right_heading], ..Extras::default() }))
+    (pane, Extras { summary, sides: [left_heading, right_heading], ..Extras::default() })
 }

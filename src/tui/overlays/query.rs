@@ -6,11 +6,11 @@ use crate::json::query::Query;
 use crate::review::record;
 use crate::store::RowView;
 use crate::text::{clip, counted, grouped};
+use crate::tui::draw::status_badge;
 use crate::tui::jobs::{Product, Runner};
 use crate::tui::pane::Pane;
 use crate::tui::styled::{Styled, document_lines};
 use crate::tui::theme::StyleRole;
-use crate::tui::view::status_badge;
 
 /// Every match is counted, and this many lines are listed.
 const LISTED: usize = 2000;

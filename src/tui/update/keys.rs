@@ -20,8 +20,8 @@ impl App {
     pub(super) fn input(&mut self, event: Event, store: &Store) {
         match event {
             Event::Key(key) if key.kind != KeyEventKind::Release => {
-                self.list.stop_opening();
-                self.toast = None;
+                self.views.calls.stop_opening();
+                self.alerts.toast = None;
                 self.key(key, store);
             }
             Event::Paste(text) if let Some(prompt) = &mut self.prompt => {
@@ -82,8 +82,8 @@ impl App {
             PromptKind::Query => self.run_query(&text, store),
             PromptKind::Search(start) => {
                 self.move_cursor(|cursor, _| cursor.at = start);
-                self.search = text;
-                if self.search.is_empty() || self.search_on(0, true) {
+                self.panes.search = text;
+                if self.panes.search.is_empty() || self.search_on(0, true) {
                     Ok(())
                 } else {
                     Err(ParseError { at: 0, message: "no line holds this".into() })
@@ -97,7 +97,7 @@ impl App {
         match self.prompt.take().map(|prompt| prompt.kind) {
             Some(PromptKind::Filter(before)) => _ = self.set_filter(&before),
             Some(PromptKind::Search(start)) => {
-                self.search.clear();
+                self.panes.search.clear();
                 self.move_cursor(|cursor, _| cursor.at = start);
             }
             _ => self.close_overlay(),
@@ -126,18 +126,18 @@ impl App {
                 pane.cursor.at = pane.cursor.at.min(length.saturating_sub(1));
             }
             None => {
-                let (cursor, length) = self.list_cursor();
+                let (cursor, length) = self.views.current_mut().cursor();
                 change(cursor, length);
                 cursor.at = cursor.at.min(length.saturating_sub(1));
-                self.list.commit();
+                self.views.current_mut().cursor_moved();
             }
         }
         self.link_panes();
     }
 
     pub(super) fn link_panes(&mut self) {
-        if let (Some(detail), None) = (&mut self.detail, &self.overlay) {
-            detail.follow(self.focus);
+        if let (Some(detail), None) = (&mut self.panes.detail, &self.overlay) {
+            detail.follow(self.panes.focus);
         }
     }
 
@@ -148,18 +148,20 @@ impl App {
             MouseEventKind::Down(MouseButton::Left) => 0,
             _ => return,
         };
-        self.list.stop_opening();
+        self.views.calls.stop_opening();
         let Some((_, target)) =
             self.targets.iter().rev().find(|(area, _)| area.contains(Position::new(mouse.column, mouse.row))).copied()
         else {
             return;
         };
-        let focus_before = self.focus;
+        let focus_before = self.panes.focus;
         let item = match target {
             Target::Tab(view) if lines == 0 && self.prompt.is_none() => return self.act(Action::Show(view), store),
             Target::Overlay(item) if self.overlay.is_some() => item,
-            Target::Pane(focus, item) if self.overlay.is_none() && (self.detail.is_some() || focus == Focus::List) => {
-                self.focus = focus;
+            Target::Pane(focus, item)
+                if self.overlay.is_none() && (self.panes.detail.is_some() || focus == Focus::List) =>
+            {
+                self.panes.focus = focus;
                 item
             }
             _ => return,
@@ -171,7 +173,7 @@ impl App {
         );
         // The wheel scrolls what is under it, and leaves the keys where they were.
         if lines != 0 || self.prompt.is_some() {
-            self.focus = focus_before;
+            self.panes.focus = focus_before;
         }
     }
 }

@@ -2,15 +2,17 @@
 
 mod actions;
 mod keys;
+mod navigation;
 mod overlays;
 
 use crossterm::event::Event;
 
-use super::app::{App, Focus, View};
+use super::app::{ActiveFilter, App, Focus};
 use super::detail::Detail;
-use super::jobs::{Job, Product, Report, Slot};
+use super::jobs::{Product, Report, Slot};
 use super::keymap::{Action, key_for};
 use super::theme::StyleRole;
+use super::views::{ListView, View};
 use crate::json::query::ParseError;
 use crate::review::filter::Filter;
 use crate::review::groups::memberships;
@@ -30,15 +32,15 @@ impl App {
     pub fn update(&mut self, message: Message, store: &Store) {
         match message {
             Message::Input(event) => self.input(event, store),
-            Message::Changed(from) => self.unfiltered = self.unfiltered.min(from),
-            Message::Report(report) => self.take(report),
+            Message::Changed(from) => self.views.calls.rows_changed(from),
+            Message::Report(report) => self.take(report, store),
             Message::Schemas(Ok(flips)) => {
-                self.schema_error = None;
+                self.alerts.schema_error = None;
                 self.say(StyleRole::Accent, describe(flips));
             }
             Message::Schemas(Err(why)) => {
-                self.schema_error = Some(why);
-                self.toast = None;
+                self.alerts.schema_error = Some(why);
+                self.alerts.toast = None;
             }
             Message::Say(role, text) => self.say(role, text),
         }
@@ -47,45 +49,25 @@ impl App {
 
     /// Brings all that is derived from the store up to date with it, or starts the job that will.
     fn catch_up(&mut self, store: &Store) {
-        let is_loaded = self.feed.loading.is_none();
-        if !self.feed.is_paused {
-            self.list.catch_up(store, is_loaded && self.overlay.is_none());
-        }
-        if !self.filter.is_empty() && self.unfiltered < self.list.known && !self.is_working(Slot::Filter) {
-            let range = std::mem::replace(&mut self.unfiltered, self.list.known)..self.list.known;
-            self.start(Job::Filter(self.filter.clone(), range));
-        }
-        self.list.open_on_first_failure(store, is_loaded);
-
-        let is_stale =
-            |revision: Option<u64>| revision.is_none() || (revision != Some(store.revision) && !self.feed.is_paused);
-        match self.view {
-            View::Drift if is_stale(self.drift.revision) && !self.is_working(Slot::Drift) => {
-                self.drift.revision = Some(store.revision);
-                self.start(Job::Drift(self.by, self.filter.clone()));
-            }
-            View::Schemas if is_stale(self.catalogue.revision) && !self.is_working(Slot::Catalogue) => {
-                self.catalogue.revision = Some(store.revision);
-                self.start(Job::Catalogue);
-            }
-            View::Conversations
-                if is_stale(self.conversations.summaries.revision) && !self.is_working(Slot::Conversations) =>
-            {
-                self.conversations.summaries.revision = Some(store.revision);
-                self.start(Job::Conversations(self.filter.clone()));
-            }
-            _ => {}
-        }
-        self.conversations.catch_up(store, !self.feed.is_paused);
+        let (views, cx) = self.views(store);
+        // Keys in any view can lead to the Calls view's rows, so that one is always kept up to date.
+        let of_calls = views.calls.catch_up(cx);
+        let of_shown = if views.shown == View::Calls { None } else { views.current_mut().catch_up(cx) };
+        [of_calls, of_shown].into_iter().flatten().for_each(|job| self.start(job));
         self.refresh_detail(store);
     }
 
     fn refresh_detail(&mut self, store: &Store) {
-        let is_current = |stamp: u64| self.detail.as_ref().is_some_and(|detail| detail.stamp == stamp);
-        let group = self.group().map(|group| group.name.key());
+        let is_current = |stamp: u64| self.panes.detail.as_ref().is_some_and(|detail| detail.stamp == stamp);
+        let group = self.views.drift.group().filter(|_| self.views.shown == View::Drift).map(|group| group.name.key());
         let fresh = match (self.row(store), self.entry()) {
             (Some(row), _) => {
-                let core_stamp = hash((row.stamp(), group, !row.has_schema() && row.outcome().is_some()));
+                let core_stamp = hash((
+                    row.stamp(),
+                    group,
+                    !row.has_schema() && row.outcome().is_some(),
+                    row.output_verdict().is_some(),
+                ));
                 let stamp = hash((
                     core_stamp,
                     row.outcome(),
@@ -114,47 +96,25 @@ impl App {
             }
             _ => None,
         };
-        self.detail = match (self.detail.take(), fresh) {
+        self.panes.detail = match (self.panes.detail.take(), fresh) {
             (Some(old), Some(fresh)) => Some(fresh.continuing(old)),
             (_, fresh) => fresh,
         };
-        if self.detail.is_none() {
-            self.focus = Focus::List;
+        if self.panes.detail.is_none() {
+            self.panes.focus = Focus::List;
         }
     }
 
-    fn take(&mut self, report: Report) {
-        let work = &mut self.work[report.slot as usize];
-        if work.ticket != report.ticket {
+    fn take(&mut self, report: Report, store: &Store) {
+        if !self.jobs.accept(&report) {
             return;
         }
-        work.progress = report.progress;
+        let (views, cx) = self.views(store);
         match report.product {
-            Some(Product::Matches(range, rows)) => {
-                self.list.set_matches(
-                    range,
-                    rows,
-                    self.filter_is_settled && self.feed.loading.is_none() && self.overlay.is_none(),
-                );
-                self.filter_is_settled |= report.progress.is_none();
-            }
-            Some(Product::Drift(drift)) => {
-                // The order changes as counts do, and the cursor stays with its group.
-                let chosen = self
-                    .drift
-                    .value
-                    .as_ref()
-                    .and_then(|old| old.groups.get(self.drift.cursor.at))
-                    .filter(|_| self.drift.cursor.at > 0);
-                let same = chosen.and_then(|old| drift.groups.iter().position(|new| new.name == old.name));
-                self.drift.cursor.at = same.unwrap_or(0);
-                self.drift.value = Some(drift);
-            }
-            Some(Product::Catalogue(catalogue)) => {
-                self.catalogue.cursor.at = self.catalogue.cursor.at.min(catalogue.entries.len().saturating_sub(1));
-                self.catalogue.value = Some(catalogue);
-            }
-            Some(Product::Conversations(summaries)) => self.conversations.set_summaries(summaries),
+            Some(Product::Matches(range, rows)) => views.calls.set_matches(range, rows, report.progress.is_none(), cx),
+            Some(Product::Drift(drift)) => views.drift.set_drift(drift),
+            Some(Product::Catalogue(catalogue)) => views.schemas.set_catalogue(catalogue),
+            Some(Product::Conversations(summaries)) => views.conversations.set_summaries(summaries),
             Some(Product::Overlay(content)) => self.fill_overlay(content),
             None => {}
         }
@@ -162,13 +122,9 @@ impl App {
 
     /// Filters the rows by `text`, unless it has a mistake.
     pub fn set_filter(&mut self, text: &str) -> Result<(), ParseError> {
-        self.filter = Filter::parse(text, jiff::Timestamp::now().as_millisecond())?;
-        self.filter_text = text.into();
-        self.unfiltered = 0;
-        self.filter_is_settled = false;
-        self.drift.revision = None;
-        self.conversations.summaries.revision = None;
-        self.list.set_filtered(!self.filter.is_empty());
+        let parsed = Filter::parse(text, jiff::Timestamp::now().as_millisecond())?;
+        self.views.filter_changed(!parsed.is_empty());
+        self.filter = ActiveFilter { parsed, text: text.into() };
         [Slot::Filter, Slot::Drift, Slot::Conversations].into_iter().for_each(|slot| self.cancel(slot));
         Ok(())
     }

@@ -1,8 +1,10 @@
 //! Opening, filling and closing overlays.
 
 use crate::json::query::{ParseError, Query};
+use crate::review::catalogue::{Owner, Role};
 use crate::store::{RowView, Store};
-use crate::tui::app::{App, PromptKind, View};
+use crate::tui::app::{App, PromptKind};
+use crate::tui::detail::Detail;
 use crate::tui::effects::Effect;
 use crate::tui::jobs::{Job, Slot};
 use crate::tui::keymap::{Action, Motion};
@@ -11,6 +13,7 @@ use crate::tui::overlays::diff::Comparison;
 use crate::tui::overlays::{Content, Kind, Overlay, Request};
 use crate::tui::pane::Pane;
 use crate::tui::theme::StyleRole;
+use crate::tui::views::View;
 
 fn titled(title: &str, row: RowView) -> String {
     [title, row.name(), &row.place()].into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" · ")
@@ -24,9 +27,9 @@ impl App {
             (Action::Move(Motion::Lines(lines)), Kind::Help) => {
                 self.move_cursor(|cursor, length| cursor.scroll(lines, length))
             }
-            (Action::Move(_) | Action::Find, _) => return false,
-            (Action::NextFailure(_), _) if !self.search.is_empty() => return false,
-            (Action::Back, _) if !self.search.is_empty() => self.search.clear(),
+            (Action::Move(_) | Action::Find | Action::Fold, _) => return false,
+            (Action::NextFailure(_), _) if !self.panes.search.is_empty() => return false,
+            (Action::Back, _) if !self.panes.search.is_empty() => self.panes.search.clear(),
             (Action::Diff | Action::NextPane(_), Kind::Diff(choices, shown)) => {
                 *shown =
                     (*shown + if action == Action::NextPane(false) { choices.len() - 1 } else { 1 }) % choices.len();
@@ -45,11 +48,18 @@ impl App {
                 let item = overlay.extras.text.clone().map(|text| CopyItem { name, text });
                 item.into_iter().for_each(|item| self.hand_over(item, action == Action::Save));
             }
+            (Action::Save, Kind::Proposal(owner)) => {
+                self.effects.extend(overlay.extras.text.clone().map(|text| Effect::SaveSchema(owner.clone(), text)))
+            }
+            (Action::Copy, Kind::Proposal(_)) => self
+                .effects
+                .extend(overlay.extras.text.clone().map(|text| Effect::Copy(CopyItem { name: "schema", text }))),
             (Action::Back | Action::Quit | Action::Open, _)
             | (Action::Help, Kind::Help)
+            | (Action::Tighten, Kind::Proposal(_))
             | (Action::Raw, Kind::Raw)
             | (Action::Result, Kind::Result) => self.close_overlay(),
-            (Action::NextPane(_) | Action::Zoom | Action::Fold, _) => {}
+            (Action::NextPane(_) | Action::Zoom, _) => {}
             _ => {
                 self.close_overlay();
                 return false;
@@ -60,7 +70,7 @@ impl App {
 
     pub(super) fn close_overlay(&mut self) {
         self.overlay = None;
-        self.search.clear();
+        self.panes.search.clear();
         self.cancel(Slot::Overlay);
     }
 
@@ -87,16 +97,30 @@ impl App {
     }
 
     pub(super) fn open_diff(&mut self, store: &Store) {
-        let of_entry = self
-            .entry()
-            .zip(self.catalogue.value.as_ref())
-            .map(|(entry, catalogue)| Comparison::for_entry(entry, catalogue));
-        let choices = self.row(store).map(|row| Comparison::for_row(row, self.marked)).or(of_entry).unwrap_or_default();
+        let choices = match self.row(store) {
+            Some(row) => Comparison::for_row(row, self.views.calls.marked()),
+            None => self.entry().and(self.views.schemas.comparisons()).unwrap_or_default(),
+        };
         match choices.first().cloned() {
             Some(first) => self.open_overlay(Kind::Diff(choices, 0), "Diff".into(), Request::Diff(first)),
-            None if self.view == View::Schemas => self.say(StyleRole::Dim, "This schema has no other version"),
+            None if self.views.shown == View::Schemas => self.say(StyleRole::Dim, "This schema has no other version"),
             None => self
                 .say(StyleRole::Dim, "Nothing to compare with: no call of this tool passes. Mark another row with m"),
+        }
+    }
+
+    pub(super) fn open_proposal(&mut self, store: &Store) {
+        let of_row = self.row(store).filter(|row| !row.status().is_notice()).map(|row| Owner {
+            name: row.name().into(),
+            server: row.server().map(String::from),
+            role: if row.is_card() { Role::Card } else { Role::Input },
+        });
+        match of_row.or(self.entry().map(|entry| entry.owner.clone())).filter(|owner| owner.role != Role::Output) {
+            Some(owner) => {
+                let title = format!("Tighten {}", owner.name);
+                self.open_overlay(Kind::Proposal(owner.clone()), title, Request::Proposal(owner));
+            }
+            None => self.say(StyleRole::Dim, "Choose a call, or the schema of a tool's arguments or of the card"),
         }
     }
 
@@ -106,7 +130,7 @@ impl App {
             "JSONPath",
             Pane::of_message(""),
         ));
-        self.ask(PromptKind::Query, self.query_text.clone());
+        self.ask(PromptKind::Query, self.last_query.clone());
         self.typed(store);
     }
 
@@ -119,10 +143,10 @@ impl App {
     }
 
     pub(super) fn run_query(&mut self, text: &str, store: &Store) -> Result<(), ParseError> {
-        self.query_text = text.into();
+        self.last_query = text.into();
         let query = Query::parse(text)?;
         let rows = match self.overlay.as_ref().map(|overlay| &overlay.kind) {
-            Some(Kind::Query { on_all_rows: true }) => self.list.matching().map(<[u32]>::to_vec),
+            Some(Kind::Query { on_all_rows: true }) => self.views.calls.matching().map(<[u32]>::to_vec),
             _ => Some(self.row(store).map(|row| row.index() as u32).into_iter().collect()),
         };
         self.start(Job::Overlay(Request::Query(query, rows)));
@@ -131,17 +155,15 @@ impl App {
 
     pub(super) fn go_to_match(&mut self) {
         if let Some(row) = self.overlay.as_ref().and_then(|overlay| overlay.extras.rows.get(overlay.pane.cursor.at)) {
-            self.view = View::Calls;
-            self.list.choose(*row);
+            self.views.calls.choose(*row);
+            self.show(View::Calls);
         }
         self.close_overlay();
     }
 
     pub(super) fn open_copy_menu(&mut self, store: &Store, saves: bool) {
         match self.row(store).filter(|row| !row.status().is_notice()) {
-            Some(row) => {
-                self.overlay = Some(copy::menu(row, self.detail.as_ref().and_then(|detail| detail.value.path()), saves))
-            }
+            Some(row) => self.overlay = Some(copy::menu(row, self.panes.detail.as_ref().and_then(Detail::path), saves)),
             None => self.say(StyleRole::Dim, "Choose a call or a card to copy from"),
         }
     }

@@ -17,6 +17,7 @@ struct Cell {
     width: usize,
     role: StyleRole,
     has_caret: bool,
+    has_emphasis: bool,
 }
 
 impl Cell {
@@ -31,8 +32,13 @@ fn cells(styled: &Styled, limit: usize, needle: &str) -> Vec<Cell> {
         let room = limit.saturating_sub(cells.len());
         for grapheme in visible(&text[..text.floor_char_boundary(4 * room)]).graphemes(true).take(room) {
             let widths = [grapheme.width()].into_iter().chain(std::iter::repeat(0));
-            let cell =
-                |(character, width)| Cell { character, width, role: *role, has_caret: styled.caret == Some(part) };
+            let cell = |(character, width)| Cell {
+                character,
+                width,
+                role: *role,
+                has_caret: styled.caret == Some(part),
+                has_emphasis: styled.emphasis == Some(part),
+            };
             cells.extend(grapheme.chars().zip(widths).map(cell));
         }
     }
@@ -75,8 +81,10 @@ pub fn wrap(styled: &Styled, width: usize, most: usize, needle: &str, theme: &Th
         };
         let row;
         (row, rest) = rest.split_at(length);
-        let spans = row.chunk_by(|a, b| a.role == b.role).map(|run| {
-            Span::styled(run.iter().map(|cell| cell.character).collect::<String>(), style(theme, run[0].role))
+        let spans = row.chunk_by(|a, b| (a.role, a.has_emphasis) == (b.role, b.has_emphasis)).map(|run| {
+            let style = style(theme, run[0].role);
+            let style = if run[0].has_emphasis { style.reversed() } else { style };
+            Span::styled(run.iter().map(|cell| cell.character).collect::<String>(), style)
         });
         let ellipsis = is_cut.then(|| Span::styled("…", theme.style(StyleRole::Dim)));
         rows.push([Span::raw(" ".repeat(indent))].into_iter().chain(spans).chain(ellipsis).collect());

@@ -2,15 +2,16 @@
 
 use crate::ids::Id;
 use crate::review::conversations::{failing_value, find_whole, given_text};
-use crate::store::{ConversationId, RowView, Status, Store, TimelineEntry, TimelineEvent};
-use crate::text::{clip, counted};
+use crate::store::{ConversationId, RowView, Speaker, Status, Store, TimelineEntry, TimelineEvent};
+use crate::text::{clip, counted, listed};
 use crate::tui::pane::Cursor;
 
 /// How many events, and how many bytes of their text, are searched for a failing value.
 const SEARCHED: (usize, usize) = (2000, 4 << 20);
 
-pub struct Timeline {
-    conversation: ConversationId,
+#[derive(Default)]
+pub(super) struct Timeline {
+    conversation: Option<ConversationId>,
     pub(super) entries: Vec<TimelineEntry>,
     /// How many of the conversation's entries have been looked at, and how many rows the store had withdrawn by then.
     seen: (usize, usize),
@@ -38,28 +39,12 @@ pub(super) fn row_of(event: TimelineEvent) -> Option<usize> {
 
 impl Timeline {
     pub(super) fn at(row: RowView) -> Self {
-        let conversation = row.conversation_id();
-        let mut timeline = Self {
-            conversation,
-            entries: Vec::new(),
-            seen: (0, 0),
-            cursor: Cursor::default(),
-            origin: None,
-            origin_of: None,
-        };
+        let mut timeline = Self { conversation: Some(row.conversation_id()), ..Self::default() };
         timeline.take_new_events(row.store);
         timeline
             .cursor
             .jump(timeline.entries.iter().position(|entry| entry.event == TimelineEvent::Row(row.id)).unwrap_or(0));
         timeline
-    }
-
-    pub(super) fn conversation(&self) -> ConversationId {
-        self.conversation
-    }
-
-    pub(super) fn cursor(&mut self) -> (&mut Cursor, usize) {
-        (&mut self.cursor, self.entries.len())
     }
 
     pub fn event(&self) -> Option<TimelineEvent> {
@@ -94,7 +79,8 @@ impl Timeline {
     }
 
     fn take_new_events(&mut self, store: &Store) {
-        let (all, conversation) = (store.conversations[self.conversation].timeline(), self.conversation);
+        let Some(conversation) = self.conversation else { return };
+        let all = store.conversations[conversation].timeline();
         let belongs = |entry: &TimelineEntry| {
             row_of(entry.event)
                 .map(|row| store.row(row))
@@ -129,10 +115,19 @@ impl Timeline {
     pub(super) fn note(&self) -> String {
         let Some(ValueOrigin { value, places, is_complete }) = &self.origin else { return String::new() };
         let value = clip(value, 30);
+        let count =
+            |is_it: fn(&TimelineEvent) -> bool| places.iter().filter(|at| is_it(&self.entries[**at].event)).count();
+        let counted = |count: usize, noun: &str| (count > 0).then(|| counted(count, noun));
+        let kinds = [
+            (count(|event| matches!(event, TimelineEvent::Message(Speaker::System, _))) > 0)
+                .then(|| "the system prompt".into()),
+            counted(count(|event| matches!(event, TimelineEvent::Message(Speaker::User, _))), "user message"),
+            counted(count(|event| matches!(event, TimelineEvent::ResultOf(_))), "earlier result"),
+        ];
         match places.len() {
             0 if *is_complete => format!("`{value}` is in no earlier message or result"),
             0 => String::new(),
-            count => format!("`{value}` is in {}", counted(count, "earlier line")),
+            _ => format!("`{value}` is in {}", listed(kinds.into_iter().flatten(), "and")),
         }
     }
 }

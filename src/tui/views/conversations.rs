@@ -1,24 +1,99 @@
-//! Draws the list of conversations.
+//! The Conversations view: one line for each.
 
 use ratatui::layout::{Margin, Rect};
 
+use super::{Context, Freshness, Hints, ListView, Outcome, View};
 use crate::review::conversations::ConversationSummary;
 use crate::secrets::Mask;
 use crate::store::{ConversationKind, RowView, Speaker, Store, TimelineEvent};
 use crate::text::grouped;
-use crate::tui::app::{Focus, Overview, Target};
+use crate::tui::app::{Focus, Target};
+use crate::tui::draw::{Canvas, fit, fit_end, one_line, table_row};
+use crate::tui::jobs::{Job, Slot};
+use crate::tui::keymap::Action;
+use crate::tui::pane::Cursor;
 use crate::tui::styled::Styled;
 use crate::tui::theme::StyleRole;
-use crate::tui::view::{Canvas, fit, fit_end, one_line, table_row};
 
-pub(super) fn draw(
+#[derive(Default)]
+pub struct ConversationsView {
+    summaries: Option<Vec<ConversationSummary>>,
+    cursor: Cursor,
+    freshness: Freshness,
+}
+
+impl ConversationsView {
+    fn chosen(&self) -> Option<&ConversationSummary> {
+        self.summaries.as_ref()?.get(self.cursor.at)
+    }
+
+    pub(super) fn filter_changed(&mut self) {
+        self.freshness.expire();
+    }
+
+    /// The cursor stays with its conversation.
+    pub fn set_summaries(&mut self, summaries: Vec<ConversationSummary>) {
+        let chosen = self.chosen().map(|summary| summary.id);
+        self.cursor.at = summaries.iter().position(|summary| Some(summary.id) == chosen).unwrap_or(0);
+        self.summaries = Some(summaries);
+    }
+}
+
+impl ListView for ConversationsView {
+    fn row(&self) -> Option<usize> {
+        self.chosen().map(|summary| summary.first_failure.unwrap_or(summary.first_row))
+    }
+
+    fn cursor(&mut self) -> (&mut Cursor, usize) {
+        (&mut self.cursor, self.summaries.as_ref().map_or(0, Vec::len))
+    }
+
+    fn catch_up(&mut self, cx: Context) -> Option<Job> {
+        self.freshness.start_if_due(Slot::Conversations, cx).then(|| Job::Conversations(cx.filter.parsed.clone()))
+    }
+
+    fn act(&mut self, action: Action, _: Context) -> Option<Outcome> {
+        match action {
+            Action::Open => Some(Outcome::ShowTimeline),
+            Action::NextFailure(forward) => {
+                let all = self.summaries.as_ref()?;
+                self.cursor.jump(self.cursor.next_where(all.len(), forward, |place| all[place].failures > 0)?);
+                Some(Outcome::Done)
+            }
+            _ => None,
+        }
+    }
+
+    fn title(&self, cx: Context) -> (String, String) {
+        ("Conversations".into(), cx.filter.note())
+    }
+
+    fn hints(&self) -> Hints {
+        use Action::*;
+        vec![
+            (Open, "timeline"),
+            (NextFailure(true), "next with a failure"),
+            (Find, "filter"),
+            (NextPane(true), "pane"),
+            (Show(View::Calls), "calls"),
+        ]
+    }
+
+    fn draw(&mut self, canvas: &mut Canvas, area: Rect, has_focus: bool, cx: Context) {
+        if let Some(all) = &self.summaries {
+            draw_table(canvas, area, all, &mut self.cursor, has_focus, cx.store);
+        }
+    }
+}
+
+fn draw_table(
     canvas: &mut Canvas,
     inside: Rect,
-    summaries: &mut Overview<Vec<ConversationSummary>>,
+    all: &[ConversationSummary],
+    cursor: &mut Cursor,
     has_focus: bool,
     store: &Store,
 ) {
-    let Some(all) = &summaries.value else { return };
     if all.is_empty() {
         return canvas.paragraphs(
             inside.inner(Margin::new(2, 0)),
@@ -44,7 +119,7 @@ pub(super) fn draw(
         heading,
         [StyleRole::Dim; 3],
     );
-    let (body, theme, at) = (canvas.heading(inside, heading), canvas.theme, summaries.cursor.at);
+    let (body, theme, at) = (canvas.heading(inside, heading), canvas.theme, cursor.at);
     let item = |index: usize| {
         let (summary, row) = (&all[index], store.row(all[index].first_row));
         let unless_zero = |count: usize| if count > 0 { grouped(count) } else { String::new() };
@@ -55,7 +130,7 @@ pub(super) fn draw(
             line(counts, facts, first_message(row, total), [StyleRole::Text, StyleRole::Fail, StyleRole::Fail]);
         table_row(styled, inside.width, index == at, has_focus, theme)
     };
-    canvas.scrolling(body, &mut summaries.cursor, all.len(), |index| Target::Pane(Focus::List, Some(index)), item);
+    canvas.scrolling(body, cursor, all.len(), |index| Target::Pane(Focus::List, Some(index)), item);
 }
 
 fn first_message(row: RowView, room: usize) -> Styled {

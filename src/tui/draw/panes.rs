@@ -7,10 +7,11 @@ use super::canvas::{Canvas, Item, selection};
 use super::wrap::wrap;
 use crate::store::{RowView, SeenIn, Store};
 use crate::text::{clip, grouped};
-use crate::tui::app::{App, Focus, Target, View};
+use crate::tui::app::{App, Focus, Target};
 use crate::tui::pane::Pane;
 use crate::tui::styled::Styled;
 use crate::tui::theme::StyleRole;
+use crate::tui::views::View;
 
 /// How many rows a long value takes while the cursor is elsewhere.
 const ROWS_AT_REST: usize = 2;
@@ -18,7 +19,10 @@ const ROWS_AT_REST: usize = 2;
 pub fn title(focus: Focus, app: &App, store: &Store) -> (String, String) {
     let row = app.row(store);
     let count = |count: usize| if count > 0 { grouped(count) } else { String::new() };
+    let shows_result = app.panes.detail.as_ref().is_some_and(|detail| detail.shows_result());
     match focus {
+        Focus::Value if shows_result => ("Result".into(), String::new()),
+        Focus::Schema if shows_result => ("Output schema".into(), String::new()),
         Focus::Value => (if row.is_some_and(RowView::is_card) { "Card" } else { "Arguments" }.into(), String::new()),
         Focus::Schema
             if row.is_some_and(|row| !row.has_schema() && !row.is_unknown_tool() && row.outcome().is_some()) =>
@@ -29,8 +33,15 @@ pub fn title(focus: Focus, app: &App, store: &Store) -> (String, String) {
             let origin = row.and_then(RowView::schema_origin).or(app.entry().map(|entry| entry.origin()));
             ("Schema".into(), origin.map(|origin| format!("from {origin}")).unwrap_or_default())
         }
-        _ if app.view == View::Schemas => ("Lint".into(), count(app.entry().map_or(0, |entry| entry.findings.len()))),
-        _ => ("Failures".into(), count(row.map_or(0, |row| row.verdict().failures.len()))),
+        _ if app.views.shown == View::Schemas => {
+            ("Lint".into(), count(app.entry().map_or(0, |entry| entry.findings.len())))
+        }
+        _ => (
+            "Failures".into(),
+            count(row.map_or(0, |row| {
+                [row.verdict()].into_iter().chain(row.output_verdict()).map(|verdict| verdict.failures.len()).sum()
+            })),
+        ),
     }
 }
 
@@ -54,12 +65,11 @@ pub fn provenance(row: RowView) -> Styled {
     })
 }
 
-pub fn draw(canvas: &mut Canvas, area: Rect, focus: Focus, app: &mut App) {
-    let has_focus = app.focus == focus;
-    let inside = canvas.frame(area, has_focus, Target::Pane(focus, None));
-    let needle = if has_focus && app.overlay.is_none() { &app.search } else { "" };
-    let rests_whole = app.is_zoomed || focus == Focus::Notes;
-    if let Some(pane) = app.detail.as_mut().and_then(|detail| detail.pane(focus)) {
+pub fn draw(canvas: &mut Canvas, inside: Rect, focus: Focus, app: &mut App) {
+    let has_focus = app.panes.focus == focus;
+    let needle = if has_focus && app.overlay.is_none() { &app.panes.search } else { "" };
+    let rests_whole = app.panes.is_zoomed || focus == Focus::Notes;
+    if let Some(pane) = app.panes.detail.as_mut().and_then(|detail| detail.pane(focus)) {
         draw_lines(canvas, inside, pane, Look { has_focus, needle, rests_whole }, |item| {
             Target::Pane(focus, Some(item))
         });

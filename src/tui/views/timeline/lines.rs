@@ -3,7 +3,7 @@
 use ratatui::layout::Rect;
 use unicode_width::UnicodeWidthStr;
 
-use super::timeline::Timeline;
+use super::events::Timeline;
 use crate::ids::Id;
 use crate::review::conversations::{find_whole, text_of};
 use crate::review::host;
@@ -11,9 +11,9 @@ use crate::secrets::Mask;
 use crate::store::{RowView, Speaker, Store, TimelineEvent};
 use crate::text::grouped;
 use crate::tui::app::{Focus, Target};
+use crate::tui::draw::{Canvas, arguments_summary, fit, one_line, result_word, row_summary, status_badge, table_row};
 use crate::tui::styled::Styled;
 use crate::tui::theme::StyleRole;
-use crate::tui::view::{Canvas, fit, one_line, result_word, row_summary, status_badge, table_row};
 
 const WHO: usize = 13;
 
@@ -101,7 +101,8 @@ fn call_line(row: RowView, tokens: &str, room: usize) -> Styled {
         .then(StyleRole::Warning, if is_retry { "retry  " } else { "" });
     let room = room.saturating_sub(start.plain().width());
     let tokens = if room >= tokens.len() + LEAST_SUMMARY { tokens } else { "" };
-    let (role, summary) = row_summary(row, room);
+    // The host's error has a line of its own here.
+    let (role, summary) = if row.has_host_error() { arguments_summary(row, room) } else { row_summary(row, room) };
     start.then(role, fit(&summary, room - tokens.len())).then(StyleRole::Dim, tokens)
 }
 

@@ -8,22 +8,25 @@ use super::canvas::Canvas;
 use super::header::gauge;
 use super::wrap::wrap;
 use crate::store::Store;
-use crate::tui::app::{App, Focus, Prompt, PromptKind, View};
-use crate::tui::keymap::{Action, key_for};
-use crate::tui::overlays::Kind;
+use crate::tui::app::{App, Focus, Prompt, PromptKind};
+use crate::tui::keymap::{Action, Motion, key_for};
+use crate::tui::overlays::{Kind, Overlay};
+use crate::tui::pane::Body;
 use crate::tui::styled::Styled;
 use crate::tui::theme::StyleRole;
+use crate::tui::views::Hints;
 
 /// Messages get rows of their own, so that they are never cut short.
 pub fn alerts(app: &App, store: &Store, width: u16, canvas: &Canvas) -> Vec<Line<'static>> {
     let mut alerts = Vec::new();
     alerts.extend(store.spool.write_error().map(|why| Styled::of(StyleRole::Warning, format!(" {why}"))));
     alerts.extend(
-        app.schema_error
+        app.alerts
+            .schema_error
             .iter()
             .map(|why| Styled::of(StyleRole::Fail, " The last good schema stays. ").then(StyleRole::Text, why)),
     );
-    alerts.extend(app.toast.iter().map(|(role, text)| Styled::of(*role, format!(" {text}"))));
+    alerts.extend(app.alerts.toast.iter().map(|(role, text)| Styled::of(*role, format!(" {text}"))));
     if let Some((terms, chosen)) = app
         .filter_prompt
         .choices()
@@ -47,7 +50,7 @@ pub fn alerts(app: &App, store: &Store, width: u16, canvas: &Canvas) -> Vec<Line
 
 /// Returns where the terminal's cursor goes, if something is being typed.
 pub fn draw(canvas: &mut Canvas, mut area: Rect, app: &App, store: &Store) -> Option<Position> {
-    if let Some(progress) = app.work.iter().find_map(|work| work.progress.filter(|progress| *progress > 0.0)) {
+    if let Some(progress) = app.jobs.progress() {
         area.width -=
             canvas.text_right(area, &Styled::of(StyleRole::Text, " ").join(gauge(progress)).then(StyleRole::Text, " "));
     }
@@ -83,24 +86,12 @@ fn draw_prompt(canvas: &mut Canvas, area: Rect, prompt: &Prompt) -> Option<Posit
     Some(Position::new(area.x + start + (prompt.input.visual_cursor().saturating_sub(scroll) as u16).min(room), area.y))
 }
 
-/// The most useful come first, since a narrow screen drops the rest.
-fn hints(app: &App, store: &Store) -> Vec<(Action, &'static str)> {
+fn hints(app: &App, store: &Store) -> Hints {
     use Action::*;
-    let (tab, next) = (NextPane(true), NextFailure(true));
-    let mut hints = match (app.overlay.as_ref().map(|overlay| &overlay.kind), app.view, app.focus) {
-        (Some(Kind::Diff(choices, _)), ..) if choices.len() > 1 => {
-            vec![(Diff, "compare with the next"), (Find, "search"), (Back, "close")]
-        }
-        (Some(Kind::Copy(_, true)), ..) => vec![(Open, "save"), (Copy, "copy"), (Back, "close")],
-        (Some(Kind::Copy(..)), ..) => vec![(Open, "copy"), (Save, "save to a file"), (Back, "close")],
-        (Some(Kind::Raw | Kind::Result), ..) => {
-            vec![(Copy, "copy"), (Save, "save"), (Find, "search"), (Back, "close")]
-        }
-        (Some(_), ..) => {
-            vec![(Move(crate::tui::keymap::Motion::Lines(1)), "scroll"), (Find, "search"), (Back, "close")]
-        }
-        (None, _, Focus::Value | Focus::Schema) => vec![
-            (tab, "pane"),
+    let mut hints = match (&app.overlay, app.panes.focus) {
+        (Some(overlay), _) => return overlay_hints(overlay),
+        (None, Focus::Value | Focus::Schema) => vec![
+            (NextPane(true), "pane"),
             (Fold, "fold"),
             (Find, "search"),
             (Zoom, "zoom"),
@@ -108,56 +99,30 @@ fn hints(app: &App, store: &Store) -> Vec<(Action, &'static str)> {
             (Edit, "edit schema"),
             (Back, "back"),
         ],
-        (None, View::Calls, _) => vec![
-            (next, "next failure"),
-            (Timeline, "conversation"),
-            (Result, "result"),
-            (tab, "pane"),
-            (Find, "filter"),
-            (Diff, "diff"),
-            (Show(View::Drift), "drift"),
-            (Copy, "copy"),
-            (Edit, "edit schema"),
-            (Query, "JSONPath"),
-            (Raw, "raw"),
-            (Quit, "quit"),
-        ],
-        (None, View::Drift, _) => vec![
-            (Open, "its calls"),
-            (SplitBy, "split by"),
-            (Diff, "diff"),
-            (Edit, "edit schema"),
-            (Show(View::Calls), "calls"),
-            (Show(View::Schemas), "schemas"),
-            (Find, "filter"),
-        ],
-        (None, View::Conversations, _) if app.is_in_timeline() => {
-            vec![
-                (Back, "back"),
-                (next, "next failure"),
-                (Open, "in full"),
-                (tab, "pane"),
-                (Diff, "diff"),
-                (Copy, "copy"),
-            ]
-        }
-        (None, View::Conversations, _) => {
-            vec![(Open, "timeline"), (Find, "filter"), (tab, "pane"), (Show(View::Calls), "calls")]
-        }
-        (None, View::Schemas, _) => vec![
-            (Open, "its calls"),
-            (tab, "pane"),
-            (Edit, "edit"),
-            (Diff, "diff versions"),
-            (Show(View::Calls), "calls"),
-        ],
+        (None, _) => app.views.current().hints(),
     };
-    if app.overlay.is_none() && store.flips().flipped() > 0 && !app.filter_text.contains("flipped") {
+    if store.flips().flipped() > 0 && !app.filter.text.contains("flipped") {
         hints.insert(0, (Flipped, "flipped rows"));
     }
-    if app.overlay.is_none() && app.focus == Focus::List && !app.filter.is_empty() && !app.is_in_timeline() {
-        hints.insert(0, (Back, if app.came_from.is_some() { "back" } else { "clear filter" }));
+    if app.panes.focus == Focus::List && !(app.trail.is_empty() && app.filter.parsed.is_empty()) {
+        hints.insert(0, (Back, if app.trail.is_empty() { "clear filter" } else { "back" }));
     }
+    hints
+}
+
+fn overlay_hints(overlay: &Overlay) -> Hints {
+    use Action::*;
+    let mut hints = match &overlay.kind {
+        Kind::Diff(choices, _) if choices.len() > 1 => vec![(Diff, "compare with the next"), (Find, "search")],
+        Kind::Copy(_, true) => vec![(Open, "save"), (Copy, "copy")],
+        Kind::Copy(..) => vec![(Open, "copy"), (Save, "save to a file")],
+        _ if overlay.extras.text.is_some() => vec![(Save, "save"), (Copy, "copy"), (Find, "search")],
+        _ => vec![(Move(Motion::Lines(1)), "scroll"), (Find, "search")],
+    };
+    if matches!(&overlay.pane.body, Body::Diff(diff) if diff.has_folds()) {
+        hints.push((Fold, "unfold"));
+    }
+    hints.push((Back, "close"));
     hints
 }
 

@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use super::pane::Cursor;
 use crate::formats::event::Content;
 use crate::ids::Id;
 use crate::store::{RowView, Status, Store};
+use crate::tui::pane::Cursor;
 
 #[derive(Debug, Default)]
 pub struct List {

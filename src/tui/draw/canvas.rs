@@ -1,4 +1,4 @@
-//! The strokes that every part of the screen is drawn with.
+//! The borders, titles and scrolling lists that every part of the screen is drawn with.
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Margin, Rect};
@@ -155,7 +155,7 @@ impl Canvas<'_> {
             (0..=last).rev().take_while(&mut fits).last().unwrap_or(last)
         };
         cursor.at = cursor.at.min(length - 1);
-        let margin = (height / 4).min(2);
+        let margin = (height / 3).min(3);
         let is_in_view =
             cursor.top + margin <= cursor.at && reaching((cursor.at + margin).min(length - 1), height) <= cursor.top;
         if std::mem::take(&mut cursor.wants_centre) && !is_in_view {
