@@ -32,21 +32,20 @@ fn handed_over(screen: &mut Screen) -> String {
 
 #[test]
 fn snapshots() {
+    let views = [("calls", "nn"), ("drift", "2"), ("schemas", "3jj"), ("conversations", "4"), ("timeline", "4G\n")];
+    for ((name, keys), (width, height)) in views.into_iter().flat_map(|view| [(view, (80, 24)), (view, (200, 50))]) {
+        let text = Screen::demo(width, height, "default").keys(keys).text();
+        insta::assert_snapshot!(format!("{name}_{width}x{height}"), text);
+    }
     for (name, (width, height), keys) in [
-        ("calls_wide", (130, 32), "nn"),
-        ("calls_narrow", (80, 24), ""),
-        ("cut_off_text", (80, 24), "GN"),
-        ("drift_view", (130, 32), "2"),
-        ("drift_view_by_model", (80, 24), "2b"),
-        ("schemas_view", (110, 28), "3jj"),
+        ("cut_off_text", (80, 24), "/cause:truncated\n"),
+        ("drift_by_model", (80, 24), "2b"),
         ("diff", (80, 20), "nnd"),
         ("query_on_all_rows", (100, 12), "$.amount_cents\t"),
-        ("timeline", (80, 24), "c"),
-        ("timeline_wide", (200, 50), "nnc"),
-        ("conversations", (80, 24), "4"),
-        ("conversations_wide", (200, 50), "4"),
         ("result", (80, 24), "nno"),
-        ("help", (90, 48), "?"),
+        ("copy_menu", (80, 24), "nnyjjj"),
+        ("proposal", (100, 30), "Et"),
+        ("help", (90, 56), "?"),
     ] {
         insta::assert_snapshot!(name, Screen::demo(width, height, "default").keys(keys).text());
     }
@@ -92,7 +91,7 @@ fn folding_zoom_and_search() {
 fn the_mouse_chooses_and_scrolls_what_is_under_it() {
     let mut screen = wide();
     mouse(&mut screen, MouseEventKind::Down(MouseButton::Left), "BREACH");
-    screen.find("10 of 18");
+    screen.find("10 of 27");
     let before = screen.find("\"minimum\": 1").1;
     mouse(&mut screen, MouseEventKind::ScrollDown, "\"minimum\": 1");
     assert_eq!(screen.find("\"minimum\": 1").1, before - 3);
@@ -103,10 +102,10 @@ fn the_mouse_chooses_and_scrolls_what_is_under_it() {
 #[test]
 fn a_error_shows_in_place_and_keeps_what_was_typed() {
     let mut screen = wide();
-    screen.keys("/gate:fail").find("1 of 8");
+    screen.keys("/gate:fail").find("1 of 9");
     screen.keys(" cause:zz\n").find("At character 17");
     assert_under(&screen, "zz", StyleRole::Fault);
-    screen.keys("\x1b").find("3 of 18");
+    screen.keys("\x1b").find("3 of 27");
     screen.keys("$[\n").find("At character 12");
     screen.find("JSONPath $.arguments[");
 }
@@ -199,6 +198,12 @@ fn the_header_counts_as_check_does() {
 }
 
 #[test]
+fn the_tabs_and_every_kind_of_trouble_fit_in_80_columns() {
+    let header = Screen::demo(80, 24, "default").text().lines().next().unwrap().to_owned();
+    assert!(header.contains("4 Conversations") && header.ends_with("✗9  ▲1  ?1  ■1  ↳1"), "{header}");
+}
+
+#[test]
 fn a_paste_goes_in_at_the_cursor() {
     let mut screen = Screen::demo(120, 24, "default");
     screen.keys("/tool:rer").key(crossterm::event::KeyCode::Left).key(crossterm::event::KeyCode::Left);
@@ -214,7 +219,7 @@ fn conversation(more: &[Value]) -> String {
 #[test]
 fn the_timeline_says_where_a_failing_value_came_from() {
     let mut screen = Screen::new(load(conversation(&[])), 120, 30, "default");
-    screen.keys("c").find("`77` is in 1 earlier line");
+    screen.keys("c").find("`77` is in 1 user message");
     assert_ne!(screen.cell("77? My key").style(), screen.cell("Where is order").style());
     assert!(!screen.text().contains("Zq81"));
     screen.keys("n").find("`88` is in no earlier message or result");
@@ -238,10 +243,10 @@ fn a_hosts_error_is_counted_shown_and_reachable() {
 #[test]
 fn a_filter_is_completed_from_the_log_and_remembered() {
     let mut screen = Screen::demo(120, 30, "default");
-    assert_eq!(screen.keys("/to\tre\t\n").app.filter_text, "tool:refund_order");
-    assert_eq!(screen.keys("\x1b/-gate:\t\t").app.filter_text, "-gate:damaged");
+    assert_eq!(screen.keys("/to\tre\t\n").app.filter_text(), "tool:refund_order");
+    assert_eq!(screen.keys("\x1b/-gate:\t\t").app.filter_text(), "-gate:damaged");
     screen.send(Message::Input(Event::Key(KeyEvent::new(KeyCode::Char('p'), KeyModifiers::CONTROL))));
-    assert_eq!(screen.app.filter_text, "tool:refund_order");
+    assert_eq!(screen.app.filter_text(), "tool:refund_order");
 }
 
 #[test]
@@ -273,7 +278,7 @@ fn the_timeline_has_the_system_prompt_the_models_text_and_its_tokens_once() {
     let text = screen.keys("c").text();
     let counts = ["Be brief.", "One moment.", "tokens 1,204 in, 56 out"].map(|part| text.matches(part).count());
     assert_eq!(counts, [1, 1, 2], "{text}");
-    screen.find("`4711` is in 1 earlier line");
+    screen.find("`4711` is in the system prompt");
     screen.keys("g\n").find("│ The test order is 4711.");
 }
 
@@ -288,4 +293,59 @@ fn a_stream_adds_up_its_tokens_with_those_from_the_cache() {
         json!({"type": "message_delta", "delta": {"stop_reason": "tool_use"}, "usage": {"output_tokens": 30}}),
     ]);
     Screen::new(load(log), 140, 30, "default").keys("c").find("tokens 1,004 in, 30 out");
+}
+
+#[test]
+fn a_bad_output_highlights_its_value_and_the_output_schemas_rule() {
+    let mut screen = wide();
+    screen.keys("/finding:bad-output\n").find("Output schema");
+    assert_under(&screen, "\"state\": \"on hold\"", StyleRole::Fault);
+    assert_under(&screen, "\"enum\": [\"open\"", StyleRole::Fault);
+    screen.keys("\nj").find("\"ticket_id\": \"T-104\"");
+}
+
+#[test]
+fn drift_groups_the_hosts_errors_and_sorts_by_a_column() {
+    let mut screen = Screen::demo(130, 50, "default");
+    screen.keys("2G").find("(host error)");
+    screen.keys("\n").find("tool:find_ticket finding:host-error");
+    screen.find("1 of 1");
+    screen.keys("c\x1b\x1bSSS").find("Tool▾");
+    let places = ["assign_ticket", "find_ticket", "lookup_order", "search_products"].map(|tool| screen.find(tool).1);
+    assert!(places.is_sorted(), "{}", screen.text());
+}
+
+#[test]
+fn a_split_says_how_many_columns_are_out_of_sight_and_scrolls_to_them() {
+    let mut screen = Screen::demo(80, 24, "default");
+    assert!(!screen.keys("2b").text().contains("shop-model-1"));
+    screen.find("out of sight: < >");
+    screen.keys("<").find("shop-model-1");
+}
+
+#[test]
+fn a_proposal_names_the_rows_that_it_would_flip_and_is_saved_as_shown() {
+    let mut screen = wide();
+    screen.keys("3jjjt").find("helpdesk.jsonl:2 has the undeclared /verbose");
+    screen.find("+   \"additionalProperties\": false");
+    let Some(Effect::SaveSchema(owner, text)) = screen.keys("s").effects.pop() else { panic!("nothing was saved") };
+    let schema: Value = serde_json::from_str(&text).unwrap();
+    assert_eq!((&*owner.name, &schema["required"]), ("find_ticket", &json!(["ticket_id", "queue"])));
+}
+
+#[test]
+fn a_diff_folds_what_is_equal_and_marks_the_change_in_a_line() {
+    let arguments = |note: &str| json!({"a": {"b": [1, 2, 3, 4, 5, 6, 7, 8], "note": note}});
+    let log = lines(&[call(1, arguments("hot tea now")), call(2, arguments("hot milk now"))]);
+    let mut screen = Screen::new(load(log), 100, 40, "default");
+    screen.keys("mkd").find("⋯ 8 equal lines");
+    let is_marked = |screen: &Screen, text: &str| screen.cell(text).modifier.contains(Modifier::REVERSED);
+    let (x, y) = screen.find("+     \"note\": \"hot milk");
+    let marks: String = (x..x + 30)
+        .map(|x| &screen.buffer()[(x, y)])
+        .filter(|cell| cell.modifier.contains(Modifier::REVERSED))
+        .map(|cell| cell.symbol())
+        .collect();
+    assert!(marks == "milk" && !is_marked(&screen, "+     \"note"), "{marks}");
+    assert!(!screen.keys(" ").text().contains("equal lines"));
 }
