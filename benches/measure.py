@@ -78,7 +78,7 @@ def appended(program: str, keys: str) -> float:
     shutil.copy(ROOT / "samples" / "shop.jsonl", path)
     times = []
     with Terminal([program, path]) as terminal, path.open("a") as file:
-        terminal.wait_for("turn_")
+        terminal.wait_for("_order")
         terminal.settle()
         terminal.press(keys)
         for number, letter in enumerate("BDFHJKMQVWXYZ"):
@@ -165,9 +165,12 @@ def screen() -> None:
         terminal.settle()
         report("`d`, to the finished diff", repeat(5, "nd", "difference", then="q"))
         report("`r`, to the records", repeat(5, "nr", "masked", then="q"))
-        report("`2`, to the finished Drift view", repeat(1, "2", "recovered", then="1"))
+        report("`2`, to the finished Drift view", repeat(1, "2", "Recovered", then="1"))
         report("`$` on all rows, to the first matches", repeat(1, "$\t", "listed", then="\x1b"))
         report("`3`, to the finished Schemas view", repeat(1, "3", "tight", then="1"))
+        report("`4`, to the finished Conversations view", repeat(1, "4", "First", then="1"))
+        report("`c`, to the timeline", repeat(5, "c", "Timeline", then="\x1b"))
+        report("while `t` proposes a schema", during(lambda _: terminal.press("t")))
         terminal.settle()
         print(f"\nIdle, it used {100 * terminal.busy_share(5):.2f}% of a core.")
 

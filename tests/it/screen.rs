@@ -96,7 +96,7 @@ fn the_mouse_chooses_and_scrolls_what_is_under_it() {
     mouse(&mut screen, MouseEventKind::ScrollDown, "\"minimum\": 1");
     assert_eq!(screen.find("\"minimum\": 1").1, before - 3);
     mouse(&mut screen, MouseEventKind::Down(MouseButton::Left), "2 Drift");
-    screen.find("recovered");
+    screen.find("Recovered");
 }
 
 #[test]
@@ -115,7 +115,7 @@ fn a_group_leads_to_its_calls_and_back() {
     let mut screen = wide();
     screen.keys("2\n").find("1 of 3");
     screen.find("tool:search_products failure:stringified@/tags");
-    screen.keys("\x1b").find("recovered");
+    screen.keys("\x1b").find("Recovered");
     screen.keys("3j\n").find("/ tool:refund_order");
 }
 

@@ -36,6 +36,8 @@ pub struct Detail {
     hidden: Option<Subject>,
     notes: Pane,
     links: Vec<Link>,
+    /// The notes without their repeats, which is how they show until they have the focus, and the place of each in `notes`.
+    brief_notes: (Pane, Vec<usize>),
 }
 
 fn schema_pane<'a>(schema: &Schema, marks: impl Iterator<Item = &'a str>) -> Pane {
@@ -71,8 +73,11 @@ impl Detail {
         Self::new(stamp, Subject { value: Pane::of_message(""), schema, validated_by, is_result: false }, None, notes)
     }
 
-    fn new(stamp: u64, shown: Subject, hidden: Option<Subject>, Notes { lines, links }: Notes) -> Self {
-        let mut detail = Self { stamp, core_stamp: stamp, shown, hidden, notes: Pane::of_lines(lines), links };
+    fn new(stamp: u64, shown: Subject, hidden: Option<Subject>, Notes { lines, links, repeats }: Notes) -> Self {
+        let places: Vec<usize> = (0..lines.len()).filter(|place| repeats.binary_search(place).is_err()).collect();
+        let brief_notes = (Pane::of_lines(places.iter().map(|place| lines[*place].clone()).collect()), places);
+        let mut detail =
+            Self { stamp, core_stamp: stamp, shown, hidden, notes: Pane::of_lines(lines), links, brief_notes };
         detail.follow(Focus::Notes);
         detail
     }
@@ -87,6 +92,12 @@ impl Detail {
             ..old.notes.cursor
         };
         Self { shown: old.shown, hidden: old.hidden, notes: Pane { cursor, ..self.notes }, ..self }
+    }
+
+    pub fn brief_notes(&mut self) -> (&mut Pane, &[usize]) {
+        let (pane, places) = &mut self.brief_notes;
+        pane.cursor.at = places.partition_point(|place| *place <= self.notes.cursor.at).saturating_sub(1);
+        (pane, places)
     }
 
     pub fn shows_result(&self) -> bool {

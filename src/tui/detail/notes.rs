@@ -27,6 +27,8 @@ pub(super) struct Link {
 pub(super) struct Notes {
     pub lines: Vec<Styled>,
     pub links: Vec<Link>,
+    /// The places of the lines that only say again, rule by rule, what the cause above them says.
+    pub repeats: Vec<usize>,
 }
 
 impl Notes {
@@ -123,7 +125,10 @@ pub(super) fn on_row(row: RowView) -> Notes {
             link,
         );
         // A cause of one failure has said it already, and points to its rule.
-        failures.take(if cause.explains.len() > 1 { NOTED } else { 0 }).for_each(|failure| notes.failure(failure, 2));
+        for failure in failures.take(if cause.explains.len() > 1 { NOTED } else { 0 }) {
+            notes.repeats.push(notes.lines.len());
+            notes.failure(failure, 2);
+        }
     }
     notes.more(verdict.causes.len(), "causes");
     let others = verdict.unexplained_failures();

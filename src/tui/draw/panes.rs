@@ -69,10 +69,12 @@ pub fn draw(canvas: &mut Canvas, inside: Rect, focus: Focus, app: &mut App) {
     let has_focus = app.panes.focus == focus;
     let needle = if has_focus && app.overlay.is_none() { &app.panes.search } else { "" };
     let rests_whole = app.panes.is_zoomed || focus == Focus::Notes;
-    if let Some(pane) = app.panes.detail.as_mut().and_then(|detail| detail.pane(focus)) {
-        draw_lines(canvas, inside, pane, Look { has_focus, needle, rests_whole }, |item| {
-            Target::Pane(focus, Some(item))
-        });
+    let (Some(detail), look) = (&mut app.panes.detail, Look { has_focus, needle, rests_whole }) else { return };
+    if focus == Focus::Notes && !has_focus {
+        let (pane, places) = detail.brief_notes();
+        draw_lines(canvas, inside, pane, look, |item| Target::Pane(focus, Some(places[item])));
+    } else if let Some(pane) = detail.pane(focus) {
+        draw_lines(canvas, inside, pane, look, |item| Target::Pane(focus, Some(item)));
     }
 }
 

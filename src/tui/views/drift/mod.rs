@@ -125,7 +125,10 @@ impl ListView for DriftView {
             format!("({} out of sight{keys})", counted(self.hidden_columns, "column"))
         });
         let lone_side = self.drift.as_ref().and_then(|drift| drift.nothing_to_compare.clone());
-        let notes = [Some(cx.filter.note()).filter(|note| !note.is_empty()), hidden, lone_side.or(span)];
+        let has_only_host_errors =
+            self.drift.as_ref().is_some_and(|drift| !drift.groups.is_empty() && !drift.has_checked_rows());
+        let unchecked = has_only_host_errors.then(|| "(nothing was checked)".into());
+        let notes = [Some(cx.filter.note()).filter(|note| !note.is_empty()), unchecked, hidden, lone_side.or(span)];
         (format!("Drift{by}"), notes.into_iter().flatten().collect::<Vec<_>>().join(" "))
     }
 
