@@ -247,7 +247,11 @@ impl<'a> RowView<'a> {
 
     /// The tool's schema for its results.
     pub fn output_schema(self) -> Option<Arc<Schema>> {
-        Some(self.store.registry.get(self.store.rows.details(self.id)?.output_schema?))
+        Some(self.store.registry.get(self.output_schema_id()?))
+    }
+
+    pub fn output_schema_id(self) -> Option<SchemaId> {
+        self.store.rows.details(self.id)?.output_schema
     }
 
     /// The JSON value that its result has beside its text.

@@ -8,11 +8,12 @@ use hashbrown::{HashMap, HashSet};
 
 pub use declared::Declared;
 
+use crate::formats::event::Outcome;
 use crate::gate::Gate;
 use crate::json::Tape;
 use crate::overrides::Purpose;
-use crate::schema::Schema;
 use crate::schema::lint::{LOOSENESS, LintFinding, findings};
+use crate::schema::{Schema, SchemaId};
 use crate::store::RowView;
 use crate::text::{hash, tool_label};
 
@@ -117,8 +118,25 @@ impl Catalogue {
         self.entries.iter_mut().for_each(|entry| entry.findings.retain(|(finding, _)| wanted(finding.rule)));
     }
 
+    fn place_of_logged(&self, row: RowView, role: Role, schema: SchemaId) -> Option<usize> {
+        let rules = row.store.registry.rules(schema);
+        let with_server = |server| self.by_key.get(&key(row.name(), server, role, rules, None)).copied();
+        with_server(row.server()).or_else(|| with_server(None)).filter(|_| !row.status().is_notice())
+    }
+
+    /// Counts a result that was no error toward its tool's output schema.
+    fn add_result(&mut self, row: RowView) {
+        let has_output = matches!(row.outcome(), Some(Outcome::Success | Outcome::Unknown));
+        let schema = row.output_schema_id().filter(|_| has_output);
+        if let Some(place) = schema.and_then(|schema| self.place_of_logged(row, Role::Output, schema)) {
+            self.entries[place].rows += 1;
+            self.entries[place].passed += usize::from(row.output_verdict().is_none());
+        }
+    }
+
     /// Counts a row toward the schema that validated it, and toward the lint findings that concern it.
     pub fn add(&mut self, row: RowView) {
+        self.add_result(row);
         let given = row.schema_override().and_then(|entry| {
             let (server, file) =
                 (Some(&*entry.label).filter(|label| !label.is_empty()), entry.file.display().to_string());
@@ -130,19 +148,9 @@ impl Catalogue {
                 Some(&file),
             ))
         });
-        let logged = row.logged_schema_id().filter(|_| !row.status().is_notice()).and_then(|schema| {
-            let with_server = |server| {
-                self.by_key.get(&key(
-                    row.name(),
-                    server,
-                    if row.is_card() { Role::Card } else { Role::Input },
-                    row.store.registry.rules(schema),
-                    None,
-                ))
-            };
-            with_server(row.server()).or_else(|| with_server(None))
-        });
-        for (order, place) in [given.copied(), logged.copied()].into_iter().flatten().enumerate() {
+        let role = if row.is_card() { Role::Card } else { Role::Input };
+        let logged = row.logged_schema_id().and_then(|schema| self.place_of_logged(row, role, schema));
+        for (order, place) in [given.copied(), logged].into_iter().flatten().enumerate() {
             let entry = &mut self.entries[place];
             entry.rows += usize::from(order == 0);
             entry.passed += usize::from(order == 0 && row.gate() == Gate::Pass);

@@ -31,7 +31,7 @@ pub fn title(focus: Focus, app: &App, store: &Store) -> (String, String) {
         }
         Focus::Schema => {
             let origin = row.and_then(RowView::schema_origin).or(app.entry().map(|entry| entry.origin()));
-            ("Schema".into(), origin.map(|origin| format!("from {origin}")).unwrap_or_default())
+            ("Schema".into(), origin.map(|origin| format!("from {}", end_of_path(&origin))).unwrap_or_default())
         }
         _ if app.views.shown == View::Schemas => {
             ("Lint".into(), count(app.entry().map_or(0, |entry| entry.findings.len())))
@@ -45,10 +45,14 @@ pub fn title(focus: Focus, app: &App, store: &Store) -> (String, String) {
     }
 }
 
+/// A path's end says more than its start.
+fn end_of_path(path: &str) -> String {
+    path.char_indices().rev().nth(32).map_or(path.into(), |(at, _)| format!("…{}", &path[at..]))
+}
+
 /// Where the row is from.
 pub fn provenance(row: RowView) -> Styled {
-    let name = &row.source().name;
-    let short = name.char_indices().rev().nth(32).map_or(name.clone(), |(at, _)| format!("…{}", &name[at..]));
+    let short = end_of_path(&row.source().name);
     let seen = match row.seen().filter(|_| row.tool_kind() == Some(crate::schema::ToolKind::Function)) {
         Some("history") => Some("seen only in history".into()),
         Some(list) => Some(format!("seen in {list}")),

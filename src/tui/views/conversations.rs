@@ -150,6 +150,6 @@ fn first_message(row: RowView, room: usize) -> Styled {
         (None, ConversationKind::Unassigned) => {
             Styled::of(StyleRole::Dim, "Rows whose conversation the log does not show")
         }
-        (None, _) => Styled::of(StyleRole::Dim, "The log has no message of the user's"),
+        (None, _) => Styled::of(StyleRole::Dim, "(no user message in the log)"),
     }
 }
