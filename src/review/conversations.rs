@@ -14,6 +14,7 @@ pub struct ConversationSummary {
     /// Indexes of rows in the store.
     pub first_row: usize,
     pub first_failure: Option<usize>,
+    /// Cards count too, since they can fail.
     pub calls: usize,
     pub failures: usize,
     pub breaches: usize,
@@ -44,7 +45,7 @@ impl ConversationSummaries {
             self.all.len() - 1
         });
         let summary = &mut self.all[place];
-        summary.calls += usize::from(!row.is_card());
+        summary.calls += usize::from(row.status() != Status::Answer);
         summary.failures += usize::from(row.status().is_failed());
         summary.breaches += usize::from(row.status() == Status::Breach);
         summary.first_failure = summary.first_failure.or(row.status().is_failed().then_some(row.index()));
@@ -65,13 +66,15 @@ pub fn given_text(event: TimelineEvent, store: &Store) -> Option<Cow<'_, str>> {
     if matches!(event, TimelineEvent::Message(Speaker::Model, _)) { None } else { text_of(event, store) }
 }
 
-/// The first failing string or number of a row. One that is very short would be found anywhere, and a credential is not shown.
+/// The first failing string or number of a row. A very short one or a JSON literal could come from
+/// anywhere, and a credential is not shown.
 pub fn failing_value(row: RowView) -> Option<String> {
     let value = row.value().filter(|_| row.mask().is_empty())?;
     let mut at_fault = row.verdict().failures.iter().map(|failure| value.root().at(&failure.path));
     at_fault.find_map(|node| {
         let text = node.string().or((node.kind() == Kind::Number).then(|| node.raw().into()))?;
-        (2..=200).contains(&text.len()).then(|| text.into_owned())
+        let is_literal = ["true", "false", "null"].iter().any(|word| text.eq_ignore_ascii_case(word));
+        ((2..=200).contains(&text.len()) && !is_literal).then(|| text.into_owned())
     })
 }
 

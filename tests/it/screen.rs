@@ -45,7 +45,7 @@ fn snapshots() {
         ("result", (80, 24), "nno"),
         ("copy_menu", (80, 24), "nnyjjj"),
         ("proposal", (100, 30), "Et"),
-        ("help", (90, 56), "?"),
+        ("help", (90, 68), "?"),
     ] {
         insta::assert_snapshot!(name, Screen::demo(width, height, "default").keys(keys).text());
     }
@@ -228,6 +228,14 @@ fn the_timeline_says_where_a_failing_value_came_from() {
     screen.keys("4").find("Where is order 77?");
     screen.keys("\n").find("Timeline");
     screen.keys("\x1b").find("First message");
+}
+
+#[test]
+fn the_timeline_copies_and_opens_the_line_under_its_cursor() {
+    let mut screen = Screen::new(load(conversation(&[])), 120, 30, "default");
+    assert_eq!(handed_over(screen.keys("cgy1")), "Where is order 77? My key is sk-••••••");
+    assert_eq!(handed_over(screen.keys("jy1")), r#"{"id":"77"}"#);
+    screen.keys("\n").find("In full");
 }
 
 #[test]

@@ -56,8 +56,11 @@ fn decode(out: &mut EventWriter, record: &Record) -> Rest {
         "user" => {
             let content = message.get("content");
             anthropic::blocks(out, content, Node::MISSING, false);
-            if !messages::is_tool_result(content) && node.get("isMeta").boolean() != Some(true) {
-                out.user_message(content);
+            match node.get("isMeta").boolean() {
+                _ if messages::is_tool_result(content) => {}
+                // Claude Code wrote it, as when it expands a slash command.
+                Some(true) => out.system_prompt(content),
+                _ => out.user_message(content),
             }
         }
         "stream_event" => anthropic::stream_event(out, event, &event.get("type").str()),

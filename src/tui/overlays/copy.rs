@@ -17,10 +17,11 @@ pub struct CopyItem {
     pub text: String,
 }
 
-/// `path` is that of the value under the cursor.
-pub fn menu(row: RowView, path: Option<String>, saves: bool) -> Overlay {
+/// `message` is the timeline's text under the cursor, and `path` is that of the value under it.
+pub fn menu(row: RowView, message: Option<String>, path: Option<String>, saves: bool) -> Overlay {
     let fields = [Field::CallId, Field::Check, Field::Schema, Field::Execute, Field::Pass, Field::Fail];
     let items = [
+        ("message", message),
         (if row.is_card() { "card" } else { "arguments" }, Some(row.text().into_owned())),
         ("path", path.filter(|path| !path.is_empty())),
         ("gate record", Some(to_json(&RowJson(row, fields.into_iter())))),
@@ -33,12 +34,15 @@ pub fn menu(row: RowView, path: Option<String>, saves: bool) -> Overlay {
         .into_iter()
         .filter_map(|(name, text)| Some(CopyItem { name, text: mask.log_text(&text?, Reach::Data).into_owned() }))
         .collect();
+    let masked_items = items.len();
     // These have stand-ins, which a mask would spoil.
     if let Some(Repro { log, bug_report, .. }) = row.status().is_failed().then(|| Repro::of(row, false)) {
         items.extend([CopyItem { name: "small log", text: log }, CopyItem { name: "bug report", text: bug_report }]);
     }
     let line = |(index, item): (usize, &CopyItem)| {
-        Styled::of(StyleRole::Accent, format!("{} ", index + 1)).then(StyleRole::Title, item.name)
+        Styled::of(StyleRole::Accent, format!("{} ", index + 1))
+            .then(StyleRole::Title, item.name)
+            .then(StyleRole::Dim, if index < masked_items { "" } else { ", with fake secrets" })
     };
     let pane = Pane::of_lines(items.iter().enumerate().map(line).collect());
     Overlay::new(Kind::Copy(items, saves), if saves { "Save to a new file" } else { "Copy" }, pane)

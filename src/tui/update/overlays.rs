@@ -3,7 +3,7 @@
 use crate::json::query::{ParseError, Query};
 use crate::review::catalogue::{Owner, Role};
 use crate::store::{RowView, Store};
-use crate::tui::app::{App, PromptKind};
+use crate::tui::app::{App, Focus, PromptKind};
 use crate::tui::detail::Detail;
 use crate::tui::effects::Effect;
 use crate::tui::jobs::{Job, Slot};
@@ -162,8 +162,11 @@ impl App {
     }
 
     pub(super) fn open_copy_menu(&mut self, store: &Store, saves: bool) {
+        let is_on_timeline = self.views.shown == View::Timeline && self.panes.focus == Focus::List;
+        let message = is_on_timeline.then(|| self.views.timeline.chosen_text(store)).flatten();
+        let path = self.panes.detail.as_ref().and_then(Detail::path);
         match self.row(store).filter(|row| !row.status().is_notice()) {
-            Some(row) => self.overlay = Some(copy::menu(row, self.panes.detail.as_ref().and_then(Detail::path), saves)),
+            Some(row) => self.overlay = Some(copy::menu(row, message, path, saves)),
             None => self.say(StyleRole::Dim, "Choose a call or a card to copy from"),
         }
     }

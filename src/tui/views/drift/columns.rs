@@ -82,8 +82,9 @@ fn own_columns(is_split: bool) -> Vec<Column> {
     } else {
         columns.extend([
             column("Recovered", Number, 5, move |group| (Role::Pass, unless_zero(group.recovered))),
-            column("First–last line", Number, 6, |group| {
-                (Role::Dim, format!("{}–{}", group.first.line, group.last.line))
+            column("First–last line", Number, 6, |group| match group.first.source == group.last.source {
+                true => (Role::Dim, format!("{}–{}", group.first.line, group.last.line)),
+                false => (Role::Dim, "several files".into()),
             }),
             column("Over the log", Text, 4, |group| (severity(group), group.sparkline())),
         ]);

@@ -9,7 +9,7 @@ use crate::review::conversations::{find_whole, text_of};
 use crate::review::host;
 use crate::secrets::Mask;
 use crate::store::{RowView, Speaker, Store, TimelineEvent};
-use crate::text::grouped;
+use crate::text::{clip, grouped};
 use crate::tui::app::{Focus, Target};
 use crate::tui::draw::{Canvas, arguments_summary, fit, one_line, result_word, row_summary, status_badge, table_row};
 use crate::tui::styled::Styled;
@@ -67,9 +67,11 @@ fn line(timeline: &Timeline, place: usize, room: usize, mask: &Mask, store: &Sto
                 .unwrap_or_default();
             // Parallel calls' results follow them all, so each says whose it is.
             let follows_its_call = place > 0 && timeline.entries[place - 1].event == TimelineEvent::Row(row.id);
-            let whose = if follows_its_call { String::new() } else { format!("{}: ", row.label()) };
+            let whose =
+                (!follows_its_call).then(|| format!("{} {}: ", row.label(), clip(&arguments_summary(row, 24).1, 24)));
             Styled::of(role, fit(&format!("↳ {word}"), WHO))
-                .then(StyleRole::Dim, took + &whose)
+                .then(StyleRole::Dim, took + &whose.unwrap_or_default())
+                .then(StyleRole::Warning, if row.output_verdict().is_some() { "◆ bad-output  " } else { "" })
                 .join(text(StyleRole::Dim, &row.mask()))
         }
     }

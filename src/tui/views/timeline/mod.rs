@@ -6,9 +6,10 @@ mod lines;
 use ratatui::layout::Rect;
 
 use super::{Context, Hints, ListView, Outcome};
+use crate::ids::Id;
 use crate::review::conversations::text_of;
 use crate::secrets::Reach;
-use crate::store::RowView;
+use crate::store::{RowView, Store, TimelineEvent};
 use crate::tui::draw::Canvas;
 use crate::tui::jobs::Job;
 use crate::tui::keymap::Action;
@@ -27,8 +28,15 @@ impl TimelineView {
         self.timeline = Timeline::at(row);
     }
 
+    /// The message or the result under the cursor, with credentials masked.
+    pub fn chosen_text(&self, store: &Store) -> Option<String> {
+        let text = text_of(self.timeline.event()?, store)?;
+        let mask = self.row().map(|row| store.row(row).mask()).unwrap_or_default();
+        Some(mask.log_text(&text, Reach::Data).into_owned())
+    }
+
     /// Moves to the next call that is `wanted`, and says whether there is one.
-    pub fn seek(&mut self, store: &crate::store::Store, forward: bool, wanted: fn(RowView) -> bool) -> bool {
+    pub fn seek(&mut self, store: &Store, forward: bool, wanted: fn(RowView) -> bool) -> bool {
         self.timeline.seek(store, forward, wanted)
     }
 }
@@ -48,10 +56,11 @@ impl ListView for TimelineView {
     }
 
     fn act(&mut self, action: Action, cx: Context) -> Option<Outcome> {
-        let event = self.timeline.event().filter(|_| matches!(action, Action::Open | Action::Fold))?;
-        let text = text_of(event, cx.store)?;
-        let mask = self.row().map(|row| cx.store.row(row).mask()).unwrap_or_default();
-        Some(Outcome::ShowOverlay(Overlay::of_text("In full", &mask.log_text(&text, Reach::Data)).into()))
+        let text = match self.timeline.event().filter(|_| matches!(action, Action::Open | Action::Fold))? {
+            TimelineEvent::Row(row) => cx.store.row(row.index()).text().into_owned(),
+            _ => self.chosen_text(cx.store)?,
+        };
+        Some(Outcome::ShowOverlay(Overlay::of_text("In full", &text).into()))
     }
 
     fn title(&self, _: Context) -> (String, String) {
