@@ -39,6 +39,10 @@ pub(super) fn link(cx: &mut Context, record: &mut Record, event: &StreamEvent) {
                 cx.log.streams.note_finish(stream_group, rows);
             }
         }
+        StreamEvent::ItemDone(item) => {
+            let key = StreamKey::new(stream_group, item);
+            _ = is_finished_elsewhere(cx, key).then(|| cx.log.streams.remove(key));
+        }
         StreamEvent::Done => {
             if let Some(key) = cx.log.streams.take_done(stream_group) {
                 close(cx, key, Ending::Finished);
@@ -110,8 +114,8 @@ fn find(cx: &mut Context, record: &Record, stream: StreamRef, delta: Option<&Del
     match stream {
         StreamRef::Unnamed => Some(StreamKey::unnamed(stream_group)).filter(|key| streams.get(*key).is_some()),
         // Some servers give every event a new item ID, and then only the index tells.
+        StreamRef::Item(_) if delta.is_some_and(|delta| matches!(delta.part, Part::Call(_))) => None,
         StreamRef::Item(item) => {
-            let starts_a_call = delta.is_some_and(|delta| matches!(delta.part, Part::Call(_)));
             let own = Some(StreamKey::new(stream_group, item)).filter(|key| streams.get(*key).is_some());
             let at_index = |stream: &Stream| {
                 stream.is_item && stream.calls.iter().any(|call| call.index == delta.and_then(|delta| delta.index))
@@ -119,7 +123,6 @@ fn find(cx: &mut Context, record: &Record, stream: StreamRef, delta: Option<&Del
             own.or_else(|| {
                 streams.keys(|stream| stream.origin.stream_group() == stream_group && at_index(stream)).pop()
             })
-            .filter(|_| !starts_a_call)
         }
         StreamRef::Choice { response, choice, has_role } => {
             let key = choice_key(stream_group, response, choice);

@@ -199,7 +199,8 @@ fn event(out: &mut EventWriter, node: Node, kind: &str) {
         return response(out, whole, stream_key(node));
     }
     // Each item is a stream of its own, so responses may interleave.
-    let stream = StreamRef::Item(hash(item_id.or(item.get("id")).raw()));
+    let stream_name = hash(item_id.or(item.get("id")).raw());
+    let stream = StreamRef::Item(stream_name);
     let item_kind = item.get("type").str();
     out.begin(RecordMeta { api: RESPONSES, exchange: stream_key(node), ..RecordMeta::default() });
     match kind {
@@ -216,6 +217,7 @@ fn event(out: &mut EventWriter, node: Node, kind: &str) {
         "output_item.done" => {
             out.emit(Event::ResumeResponse);
             items::item(out, item, &item_kind, Position::Alone);
+            out.emit(Event::Stream(StreamEvent::ItemDone(stream_name)));
         }
         _ => {}
     }

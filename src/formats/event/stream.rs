@@ -14,6 +14,8 @@ pub enum StreamEvent {
     Interrupted,
     /// The record's response has no more events.
     ResponseEnded,
+    /// The record has the whole of the item with this name, so its stream is over.
+    ItemDone(u64),
     /// The record's exchange has no more events.
     ExchangeEnded,
     /// The same, because the client left.
