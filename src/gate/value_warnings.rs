@@ -13,6 +13,8 @@ use crate::text::{clip, words};
 
 /// How many undeclared keys are compared with the declared ones.
 const MAX_KEYS_COMPARED: usize = 16;
+/// As they are written in JSON.
+const NULL_WORDS: [&str; 3] = [r#""null""#, r#""None""#, r#""undefined""#];
 
 #[derive(Clone, Debug, Default, Hash)]
 pub struct ValueWarnings {
@@ -49,12 +51,16 @@ pub(super) fn scan(value: Node) -> Scan {
         scan.has_bracket |= text[at] == b'<' || text[at + 1..].starts_with(b"u003");
         scan.has_escaped_backslash |= text[at..].starts_with(br"\\n");
     }
-    for node in value.descendants() {
+    let is_of_interest = |kind: Kind, length: usize| match kind {
+        Kind::String => NULL_WORDS.iter().any(|word| word.len() == length),
+        Kind::Number => length > 15,
+        _ => kind == Kind::Object,
+    };
+    for node in value.descendants_where(is_of_interest) {
         match node.kind() {
-            Kind::Object => scan.has_repeated_key |= node.may_repeat_a_key() && !node.repeated_keys().is_empty(),
-            Kind::Number => scan.has_long_number |= node.raw().len() > 15,
             Kind::String => scan.has_null_word |= is_null_word(node),
-            _ => {}
+            Kind::Number => scan.has_long_number = true,
+            _ => scan.has_repeated_key |= node.may_repeat_a_key() && !node.repeated_keys().is_empty(),
         }
     }
     scan
@@ -111,9 +117,9 @@ fn near_miss(graph: &SchemaGraph, root: Node, path: &str) -> Option<(String, Str
     absent.find(|key| likeness(&sent, key) >= 2).map(|key| (path.into(), key.into()))
 }
 
-#[inline]
+#[inline(always)]
 fn is_null_word(node: Node) -> bool {
-    matches!(node.raw(), r#""null""# | r#""None""# | r#""undefined""#)
+    NULL_WORDS.iter().any(|word| node.raw_bytes() == word.as_bytes())
 }
 
 /// Whether the schema would take no value at `path`, and does not list the word that is there.

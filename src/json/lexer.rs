@@ -8,6 +8,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::Node;
+use super::stops::Stops;
 use crate::text::hash;
 
 pub const MAX_DEPTH: usize = 128;
@@ -25,6 +26,7 @@ pub enum Kind {
 }
 
 #[derive(Clone, Copy, Debug)]
+#[repr(C)]
 pub(super) struct Token {
     pub start: u32,
     pub end: u32,
@@ -139,6 +141,8 @@ impl Tape {
     /// Like [`Self::lex`], and returns how deep the value is nested too.
     pub fn lex_with_depth(&mut self, bytes: &[u8], memo: Option<&mut Memo>) -> Result<(usize, usize), SyntaxError> {
         self.tokens.clear();
+        // Growing a new tape in small steps would take as long as lexing.
+        self.tokens.reserve(64);
         self.shared.clear();
         self.line_breaks = 0;
         self.non_finite = None;
@@ -147,6 +151,7 @@ impl Tape {
             tape: self,
             memo,
             deepest: 0,
+            stops: Stops::new(bytes),
             fault: SyntaxError { at: 0, kind: SyntaxErrorKind::EndsEarly },
         };
         let end = lexer.peek(0).and_then(|(at, first)| lexer.value(at, first, 0));
@@ -165,6 +170,7 @@ struct Lexer<'a> {
     tape: &'a mut Tape,
     memo: Option<&'a mut Memo>,
     deepest: usize,
+    stops: Stops,
     fault: SyntaxError,
 }
 
@@ -189,7 +195,9 @@ impl Lexer<'_> {
     fn peek(&mut self, mut at: usize) -> Option<(usize, u8)> {
         loop {
             match self.bytes.get(at) {
-                Some(&byte) if byte > b' ' || !is_space(byte) => return Some((at, byte)),
+                Some(&byte) if byte > b' ' => return Some((at, byte)),
+                Some(b' ') => {}
+                Some(&byte) if !is_space(byte) => return Some((at, byte)),
                 Some(&byte) => self.tape.line_breaks += u32::from(byte == b'\n'),
                 None => return self.fail(at, SyntaxErrorKind::EndsEarly),
             }
@@ -202,6 +210,14 @@ impl Lexer<'_> {
         match first {
             b'"' => self.string(at),
             b'{' | b'[' => self.container(at, first == b'{', depth + 1),
+            _ => self.scalar(at, first),
+        }
+    }
+
+    /// It stands apart so that the commonest values need no jump through a table.
+    #[inline(never)]
+    fn scalar(&mut self, at: usize, first: u8) -> Option<usize> {
+        match first {
             b't' => self.word(at, b"true", Kind::Boolean),
             b'f' => self.word(at, b"false", Kind::Boolean),
             b'n' => self.word(at, b"null", Kind::Null),
@@ -218,31 +234,35 @@ impl Lexer<'_> {
             return self.fail(start, SyntaxErrorKind::TooDeep);
         }
         self.deepest = self.deepest.max(depth);
-        let (kind, closer) = if is_object { (Kind::Object, b'}') } else { (Kind::Array, b']') };
         let index = self.tape.tokens.len();
-        self.push(kind, start, start, false);
-        let (mut at, mut byte) = self.peek(start + 1)?;
-        if byte != closer {
-            loop {
-                let end = if is_object { self.member(at, byte, depth)? } else { self.value(at, byte, depth)? };
-                (at, byte) = self.peek(end)?;
-                match byte {
-                    b',' => (at, byte) = self.peek(at + 1)?,
-                    _ if byte == closer => break,
-                    _ => {
-                        return self.fail(
-                            at,
-                            SyntaxErrorKind::Expected(if is_object { "a comma or }" } else { "a comma or ]" }),
-                        );
-                    }
-                }
-            }
-        }
+        self.push(if is_object { Kind::Object } else { Kind::Array }, start, start, false);
+        let end = if is_object { self.items::<b'}'>(start + 1, depth) } else { self.items::<b']'>(start + 1, depth) }?;
         let next = self.tape.tokens.len() as u32;
         let token = &mut self.tape.tokens[index];
-        token.end = at as u32 + 1;
+        token.end = end as u32;
         token.next = next;
-        Some(at + 1)
+        Some(end)
+    }
+
+    /// Lexes members or elements, up to and with the closing bracket.
+    #[inline(always)]
+    fn items<const CLOSER: u8>(&mut self, start: usize, depth: usize) -> Option<usize> {
+        let (mut at, mut byte) = self.peek(start)?;
+        if byte == CLOSER {
+            return Some(at + 1);
+        }
+        loop {
+            let end = if CLOSER == b'}' { self.member(at, byte, depth)? } else { self.value(at, byte, depth)? };
+            (at, byte) = match self.bytes.get(end..end + 2) {
+                Some(b",\"") => (end + 1, b'"'),
+                _ => match self.peek(end)? {
+                    (comma, b',') => self.peek(comma + 1)?,
+                    (closer, byte) if byte == CLOSER => return Some(closer + 1),
+                    (at, _) if CLOSER == b'}' => return self.fail(at, SyntaxErrorKind::Expected("a comma or }")),
+                    (at, _) => return self.fail(at, SyntaxErrorKind::Expected("a comma or ]")),
+                },
+            };
+        }
     }
 
     #[inline(always)]
@@ -251,19 +271,17 @@ impl Lexer<'_> {
             return self.fail(key, SyntaxErrorKind::Expected("a key in double quotes"));
         }
         let key_end = self.string(key)?;
-        let (colon, byte) = self.peek(key_end)?;
-        if byte != b':' {
-            return self.fail(colon, SyntaxErrorKind::Expected("a colon"));
-        }
-        let (at, first) = self.peek(colon + 1)?;
+        let (at, first) = match self.bytes.get(key_end..key_end + 2) {
+            Some(b":\"") => return self.string(key_end + 1),
+            _ => match self.peek(key_end)? {
+                (colon, b':') => self.peek(colon + 1)?,
+                (at, _) => return self.fail(at, SyntaxErrorKind::Expected("a colon")),
+            },
+        };
         if let (b'{' | b'[', Some(memo)) = (first, &self.memo) {
             let name = &self.bytes[key + 1..key_end - 1];
-            if let Some(end) = memo
-                .keys
-                .iter()
-                .position(|known| known.as_bytes() == name)
-                .and_then(|slot| self.recall(slot, at, depth))
-            {
+            let slot = memo.keys.iter().position(|known| known.as_bytes() == name);
+            if let Some(end) = slot.and_then(|slot| self.recall(slot, at, depth)) {
                 return Some(end);
             }
         }
@@ -295,28 +313,31 @@ impl Lexer<'_> {
 
     #[inline(always)]
     fn string(&mut self, start: usize) -> Option<usize> {
-        let mut at = start + 1;
-        let mut escaped = false;
-        loop {
-            at = plain_run(self.bytes, at);
-            match self.bytes.get(at) {
-                Some(b'"') => return self.push(Kind::String, start, at + 1, escaped),
-                Some(b'\\') => {
-                    at = self.escape(at)?;
-                    escaped = true;
-                }
-                Some(_) => {
-                    return self.fail(
-                        at,
-                        SyntaxErrorKind::Expected("a closing quote, or an escape for this control character"),
-                    );
-                }
-                None => return self.fail(at, SyntaxErrorKind::EndsInString),
-            }
+        match self.stops.next(self.bytes, start + 1) {
+            end if self.bytes.get(end) == Some(&b'"') => self.push(Kind::String, start, end + 1, false),
+            stop => self.string_with_escapes(start, stop),
         }
     }
 
-    #[inline]
+    /// `at` is the first byte that is not plain text.
+    #[inline(never)]
+    fn string_with_escapes(&mut self, start: usize, mut at: usize) -> Option<usize> {
+        loop {
+            at = match self.bytes[at..] {
+                [b'\\', b'"', ..] => at + 2,
+                [b'\\', ..] => self.escape(at)?,
+                [b'"', ..] => return self.push(Kind::String, start, at + 1, true),
+                [_, ..] => {
+                    let expected = "a closing quote, or an escape for this control character";
+                    return self.fail(at, SyntaxErrorKind::Expected(expected));
+                }
+                [] => return self.fail(at, SyntaxErrorKind::EndsInString),
+            };
+            at = self.stops.next(self.bytes, at);
+        }
+    }
+
+    #[inline(never)]
     fn escape(&mut self, at: usize) -> Option<usize> {
         match self.bytes.get(at + 1) {
             Some(b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't') => Some(at + 2),
@@ -351,6 +372,7 @@ impl Lexer<'_> {
         Some(end)
     }
 
+    #[inline(always)]
     fn number(&mut self, start: usize) -> Option<usize> {
         let mut at = start + usize::from(self.bytes[start] == b'-');
         at = if self.bytes.get(at) == Some(&b'0') { at + 1 } else { self.digits(at)? };
@@ -370,20 +392,4 @@ impl Lexer<'_> {
             count => Some(at + count),
         }
     }
-}
-
-/// The position of the next quote, backslash or control character, sixteen bytes at a step.
-#[inline(always)]
-pub(super) fn plain_run(bytes: &[u8], mut at: usize) -> usize {
-    use wide::u8x16;
-    while let Some(chunk) = bytes.get(at..).and_then(<[u8]>::first_chunk::<16>) {
-        let chunk = u8x16::from_array(*chunk);
-        let control = chunk.min(u8x16::splat(0x1f)).simd_eq(chunk);
-        let stops = (chunk.simd_eq(u8x16::splat(b'"')) | chunk.simd_eq(u8x16::splat(b'\\')) | control).to_bitmask();
-        if stops != 0 {
-            return at + stops.trailing_zeros() as usize;
-        }
-        at += 16;
-    }
-    at + bytes[at..].iter().take_while(|byte| !matches!(byte, b'"' | b'\\' | ..=0x1f)).count()
 }

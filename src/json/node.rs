@@ -2,8 +2,9 @@
 
 use std::borrow::Cow;
 
-use super::lexer::{Kind, SyntaxError, Tape, Token, plain_run};
+use super::lexer::{Kind, SyntaxError, Tape, Token};
 use super::pointer;
+use super::stops::Stops;
 use crate::text::hash;
 
 static NO_TAPE: Tape = Tape { tokens: Vec::new(), shared: Vec::new(), line_breaks: 0, non_finite: None };
@@ -55,6 +56,15 @@ impl Tape {
     }
 }
 
+impl Token {
+    /// Whether this string has just these bytes between its quotes.
+    #[inline(always)]
+    fn is_written(&self, word: &str, text: &[u8]) -> bool {
+        (self.end - self.start) as usize == word.len() + 2
+            && text.get(self.start as usize + 1..).is_some_and(|rest| rest.starts_with(word.as_bytes()))
+    }
+}
+
 impl<'a> Node<'a> {
     pub const MISSING: Node<'static> = Node { text: "", tape: &NO_TAPE, index: 0 };
 
@@ -88,7 +98,7 @@ impl<'a> Node<'a> {
     pub fn is_filled(self) -> bool {
         match self.kind() {
             Kind::Missing | Kind::Null => false,
-            Kind::String => self.raw().len() > 2,
+            Kind::String => self.raw_length() > 2,
             Kind::Array => self.elements().next().is_some(),
             Kind::Object => self.members().next().is_some(),
             Kind::Boolean | Kind::Number => true,
@@ -126,6 +136,17 @@ impl<'a> Node<'a> {
     pub fn raw(self) -> &'a str {
         let token = self.token();
         &self.text[token.start as usize..token.end as usize]
+    }
+
+    /// Like [`Self::raw`], without the checks that slicing a `str` makes.
+    #[inline(always)]
+    pub fn raw_bytes(self) -> &'a [u8] {
+        &self.text.as_bytes()[self.token().start as usize..self.token().end as usize]
+    }
+
+    #[inline]
+    pub fn raw_length(self) -> usize {
+        (self.token().end - self.token().start) as usize
     }
 
     /// A hash of [`Self::raw`], which is free for a container that the memo knew.
@@ -171,25 +192,12 @@ impl<'a> Node<'a> {
         }
     }
 
-    /// Like [`Self::str`], for comparing. It skips the checks that slicing a `str` makes.
-    #[inline(always)]
-    pub(super) fn bytes(self) -> Cow<'a, [u8]> {
-        let token = self.token();
-        match token.escaped {
-            true => Cow::Owned(self.str().into_owned().into_bytes()),
-            false => Cow::Borrowed(
-                self.text
-                    .as_bytes()
-                    .get(token.start as usize + 1..(token.end as usize).saturating_sub(1))
-                    .unwrap_or_default(),
-            ),
-        }
-    }
-
     /// Whether this is the string `word`.
     #[inline(always)]
     pub fn is(self, word: &str) -> bool {
-        self.is_string() && *self.bytes() == *word.as_bytes()
+        let token = self.token();
+        token.kind == Kind::String
+            && if token.escaped { self.str() == word } else { token.is_written(word, self.text.as_bytes()) }
     }
 
     #[inline(always)]
@@ -221,24 +229,28 @@ impl<'a> Node<'a> {
     /// The values of several keys, in one pass. The last of a repeated key wins.
     #[inline(always)]
     pub fn fields<const N: usize>(self, names: [&str; N]) -> [Self; N] {
-        let members = self.members();
-        let within = members.0.next;
-        let mut found = [u32::MAX; N];
-        for (key, value) in members {
-            let key = key.bytes();
-            for (slot, name) in found.iter_mut().zip(names) {
-                if *key == *name.as_bytes() {
-                    *slot = value.index;
-                    break;
-                }
+        let Children { next: within, end } = self.children(Kind::Object);
+        let (tokens, text) = (within.tape.tokens.get(..end as usize).unwrap_or_default(), within.text.as_bytes());
+        let (mut found, mut at) = ([u32::MAX; N], within.index);
+        while let Some([key, value]) = tokens.get(at as usize..at as usize + 2) {
+            if key.escaped {
+                Self { index: at, ..within }.match_escaped_key(&names, &mut found);
+            } else if let Some(place) = names.iter().position(|name| key.is_written(name, text)) {
+                found[place] = at + 1;
             }
+            at = value.next;
         }
         found.map(|index| Self { index, ..within })
     }
 
+    #[cold]
+    fn match_escaped_key(self, names: &[&str], found: &mut [u32]) {
+        names.iter().position(|name| self.is(name)).into_iter().for_each(|place| found[place] = self.index + 1);
+    }
+
     #[inline]
     pub fn get(self, name: &str) -> Self {
-        self.members().filter(|(key, _)| key.is(name)).last().map_or(Node::MISSING, |(_, value)| value)
+        self.fields([name])[0]
     }
 
     pub fn first(self) -> Self {
@@ -251,6 +263,35 @@ impl<'a> Node<'a> {
             Kind::Array => segment.parse().ok().and_then(|index| node.elements().nth(index)).unwrap_or(Node::MISSING),
             _ => node.get(&segment),
         })
+    }
+
+    /// A quick test that is false for most objects, and only for those with no repeated key.
+    #[inline]
+    pub fn may_repeat_a_key(self) -> bool {
+        let Children { next: within, end } = self.children(Kind::Object);
+        let (tokens, text) = (within.tape.tokens.get(..end as usize).unwrap_or_default(), within.text.as_bytes());
+        let (mut seen, mut at) = (0_u128, within.index as usize);
+        while let Some([key, value]) = tokens.get(at..at + 2) {
+            let [first, last] = [key.start + 1, key.end - 2].map(|at| u32::from(text[at as usize]));
+            let bit = 1 << ((key.end - key.start).wrapping_mul(37).wrapping_add(7 * first + last) % u128::BITS);
+            if key.escaped || seen & bit != 0 {
+                return true;
+            }
+            seen |= bit;
+            at = value.next as usize;
+        }
+        false
+    }
+
+    /// Those of [`Self::descendants`] whose kind and length as written are `wanted`. It is quicker than a filter.
+    #[inline(always)]
+    pub fn descendants_where(self, wanted: impl Fn(Kind, usize) -> bool) -> impl Iterator<Item = Self> {
+        let tokens = self.tape.tokens.get(self.index as usize..self.token().next as usize).unwrap_or_default();
+        let found = tokens
+            .iter()
+            .zip(self.index..)
+            .filter(move |(token, _)| wanted(token.kind, (token.end - token.start) as usize));
+        found.map(move |(_, index)| Self { index, ..self })
     }
 
     /// This value and every key and value inside it, in text order. Not for tapes lexed with a memo.
@@ -312,22 +353,22 @@ fn unescaped(inner: &str) -> String {
 }
 
 /// Decodes the inside of a string that the lexer accepted. A lone surrogate reads as U+FFFD.
-fn unescape_into(mut rest: &str, out: &mut String) {
+fn unescape_into(text: &str, out: &mut String) {
     let unit = |text: &str| u16::from_str_radix(text.strip_prefix("\\u")?.get(..4)?, 16).ok();
+    let (mut stops, mut start, mut at) = (Stops::new(text.as_bytes()), 0, 0);
     loop {
-        let mut end = plain_run(rest.as_bytes(), 0);
-        // An escaped quote, much the commonest, just begins the next run.
-        while rest.as_bytes().get(end + 1) == Some(&b'"') {
-            out.push_str(&rest[..end]);
-            rest = &rest[end + 1..];
-            end = plain_run(rest.as_bytes(), 1);
-        }
-        let (plain, escape) = rest.split_at(end);
-        out.push_str(plain);
-        let (character, length) = match escape.as_bytes().get(1) {
+        at = stops.next(text.as_bytes(), at);
+        push_start(&text[start..], at - start, out);
+        let (character, length) = match text.as_bytes().get(at + 1) {
             None => return,
+            // An escaped quote, much the commonest, just begins the next run.
+            Some(b'"') => {
+                start = at + 1;
+                at += 2;
+                continue;
+            }
             Some(b'u') => {
-                let units = unit(escape).into_iter().chain(unit(&escape[6..]));
+                let units = unit(&text[at..]).into_iter().chain(unit(&text[at + 6..]));
                 let decoded =
                     char::decode_utf16(units).next().and_then(Result::ok).unwrap_or(char::REPLACEMENT_CHARACTER);
                 (decoded, 6 * decoded.len_utf16())
@@ -340,6 +381,20 @@ fn unescape_into(mut rest: &str, out: &mut String) {
             Some(&literal) => (char::from(literal), 2),
         };
         out.push(character);
-        rest = &escape[length..];
+        at += length;
+        start = at;
+    }
+}
+
+/// Appends the first `length` bytes of a text. A copy of a fixed length is one instruction, where any other is a call.
+#[inline(always)]
+fn push_start(text: &str, length: usize, out: &mut String) {
+    const FIXED: usize = 16;
+    match text.get(..FIXED) {
+        Some(fixed) if length <= FIXED => {
+            out.push_str(fixed);
+            out.truncate(out.len() - FIXED + length);
+        }
+        _ => out.push_str(&text[..length]),
     }
 }

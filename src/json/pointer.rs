@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 pub fn push(path: &mut String, segment: &str) {
     path.push('/');
-    if segment.contains(['~', '/']) {
+    if segment.bytes().any(|byte| byte == b'~' || byte == b'/') {
         path.push_str(&segment.replace('~', "~0").replace('/', "~1"));
     } else {
         path.push_str(segment);
@@ -19,18 +19,23 @@ pub fn join(path: &str, segment: &str) -> String {
 }
 
 pub fn segments(path: &str) -> impl DoubleEndedIterator<Item = Cow<'_, str>> {
-    path.strip_prefix('/').into_iter().flat_map(|rest| rest.split('/')).map(|segment| match segment.contains('~') {
-        true => Cow::Owned(segment.replace("~1", "/").replace("~0", "~")),
-        false => Cow::Borrowed(segment),
-    })
+    path.strip_prefix('/').into_iter().flat_map(|rest| rest.split(['/'])).map(unescaped)
 }
 
+fn unescaped(segment: &str) -> Cow<'_, str> {
+    match segment.bytes().any(|byte| byte == b'~') {
+        true => Cow::Owned(segment.replace("~1", "/").replace("~0", "~")),
+        false => Cow::Borrowed(segment),
+    }
+}
+
+#[inline]
 pub fn parent(path: &str) -> &str {
-    &path[..path.rfind('/').unwrap_or(0)]
+    &path[..path.bytes().rposition(|byte| byte == b'/').unwrap_or(0)]
 }
 
 pub fn last(path: &str) -> Cow<'_, str> {
-    segments(path).next_back().unwrap_or_default()
+    unescaped(path[parent(path).len()..].strip_prefix('/').unwrap_or_default())
 }
 
 /// Whether `path` is `ancestor` or lies inside it.

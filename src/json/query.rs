@@ -1,9 +1,11 @@
 //! JSONPath (RFC 9535) on a lexed value.
 
+use std::cell::OnceCell;
+
 use serde_json::Value;
 use serde_json_path::{JsonPath, PathElement};
 
-use super::{Node, pointer};
+use super::{Node, pointer, to_json};
 
 /// A mistake in something that the user typed, and the character where it is, from 0.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -27,6 +29,9 @@ impl ParseError {
 pub struct Query {
     path: JsonPath,
     pub text: String,
+    only_key: Option<String>,
+    /// Its keys, if it is nothing but keys after dots. Such a query needs no tree.
+    plain_keys: Option<Vec<String>>,
 }
 
 /// A value that a query selected, as JSON text.
@@ -53,7 +58,7 @@ impl Query {
             }
         }
         match JsonPath::parse(text) {
-            Ok(path) => Ok(Self { path, text: text.into() }),
+            Ok(path) => Ok(Self { path, text: text.into(), only_key: only_key(text), plain_keys: plain_keys(text) }),
             Err(_) if !text.starts_with('$') => {
                 Err(ParseError::at_byte(text, 0, "a JSONPath starts with $, as in $.arguments.order_id"))
             }
@@ -66,14 +71,17 @@ impl Query {
 
     /// The one top-level key that the query reads, if it is plain that it reads no other.
     pub fn only_key(&self) -> Option<&str> {
-        let rest = self.text.strip_prefix("$.").filter(|rest| !rest.contains('$'))?;
-        let key = rest.split(['.', '[', ' ']).next()?;
-        (!key.is_empty() && key != "*").then_some(key)
+        self.only_key.as_deref()
     }
 
-    /// Runs on `value`, which is `source` parsed. Numbers come back with the digits of `source`.
-    pub fn run(&self, value: &Value, source: Node) -> Vec<Match> {
-        let found = self.path.query_located(value);
+    /// Numbers come back with the digits of `source`. `tree` keeps its parsed form for the next query.
+    pub fn run(&self, source: Node, tree: &OnceCell<Value>) -> Vec<Match> {
+        if let Some(keys) = &self.plain_keys {
+            let found = Some(keys.iter().fold(source, |node, key| node.get(key))).filter(|node| node.exists());
+            let pointer = || keys.iter().fold(String::new(), |path, key| pointer::join(&path, key));
+            return found.map(|node| Match::new(pointer(), &node.to_value(), source)).into_iter().collect();
+        }
+        let found = self.path.query_located(tree.get_or_init(|| source.to_value()));
         let matches = found.iter().map(|found| {
             let mut path = String::new();
             for element in found.location().iter() {
@@ -82,15 +90,32 @@ impl Query {
                     PathElement::Index(index) => pointer::push(&mut path, &index.to_string()),
                 }
             }
-            let mut json = String::new();
-            match found.node() {
-                exact if !has_float(exact) => json = exact.to_string(),
-                _ => source.at(&path).write_compact(&mut json, usize::MAX),
-            }
-            Match { pointer: path, json }
+            Match::new(path, found.node(), source)
         });
         matches.collect()
     }
+}
+
+impl Match {
+    fn new(pointer: String, value: &Value, source: Node) -> Self {
+        let mut json = String::new();
+        match has_float(value) {
+            true => source.at(&pointer).write_compact(&mut json, usize::MAX),
+            false => json = to_json(value),
+        }
+        Self { pointer, json }
+    }
+}
+
+fn only_key(query: &str) -> Option<String> {
+    let rest = query.strip_prefix("$.").filter(|rest| !rest.contains('$'))?;
+    let key = rest.split(['.', '[', ' ']).next()?;
+    (!key.is_empty() && key != "*").then(|| key.into())
+}
+
+fn plain_keys(query: &str) -> Option<Vec<String>> {
+    let is_plain = |key: &str| !key.is_empty() && key.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+    query.strip_prefix("$.")?.split('.').map(|key| is_plain(key).then(|| key.into())).collect()
 }
 
 fn has_float(value: &Value) -> bool {

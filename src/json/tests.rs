@@ -1,8 +1,14 @@
-use super::diff::Diff;
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
 
+use super::diff::Diff;
 use super::outline::Outline;
 use super::query::Query;
 use super::*;
+
+pub(crate) fn seeded() -> Config {
+    Config { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() }
+}
 
 fn parse(text: &str) -> Document {
     Document::parse(text).unwrap()
@@ -65,6 +71,24 @@ fn a_diff_ignores_key_order_and_aligns_arrays() {
 #[test]
 fn a_query_keeps_the_digits_as_logged() {
     let document = parse(r#"{"amount":-49.90}"#);
-    assert_eq!(Query::parse("$.amount").unwrap().run(&document.root().to_value(), document.root())[0].json, "-49.90");
+    assert_eq!(Query::parse("$.amount").unwrap().run(document.root(), &Default::default())[0].json, "-49.90");
     assert_eq!(Query::parse("$.a[").unwrap_err().at, 3);
+}
+
+proptest! {
+    #![proptest_config(seeded())]
+
+    #[test]
+    fn a_path_of_plain_keys_finds_what_the_library_does(keys in proptest::collection::vec("[a-d]", 1..4)) {
+        let document = parse(r#"{"a":{"a":1,"a":{"b":1.50,"c":null},"\u0062":[{"a":1}]},"b":"x","c":{"d":{"a":[-0,2]}}}"#);
+        let run = |text: String| Query::parse(&text).unwrap().run(document.root(), &Default::default());
+        prop_assert_eq!(run(format!("$.{}", keys.join("."))), run(format!("$['{}']", keys.join("']['"))));
+    }
+
+    #[test]
+    fn any_string_reads_back_as_a_value_and_as_a_key(text in r#"([a-zé😀]{0,40}["\\\n\x01]{0,2}){0,4}"#) {
+        let document = parse(&serde_json::json!({ "other": 1, &text: text }).to_string());
+        prop_assert_eq!(document.root().get(&text).str(), &*text);
+        prop_assert!(document.root().get(&text).is(&text));
+    }
 }

@@ -32,22 +32,6 @@ impl<'a> Node<'a> {
         }
     }
 
-    /// A quick test that is false for most objects, and only for those with no repeated key.
-    #[inline]
-    pub fn may_repeat_a_key(self) -> bool {
-        let mut seen = [0_u64; 4];
-        self.members().any(|(key, _)| {
-            let key = key.bytes();
-            let (first, last) = (key.first().unwrap_or(&0), *key.last().unwrap_or(&0));
-            let bit = usize::from(
-                first.wrapping_mul(31).wrapping_add(last).wrapping_add((key.len() as u8).wrapping_mul(101)),
-            );
-            let before = seen[bit / 64];
-            seen[bit / 64] |= 1 << (bit % 64);
-            before == seen[bit / 64]
-        })
-    }
-
     /// The keys that this object has more than once, in order.
     pub fn repeated_keys(self) -> Vec<Cow<'a, str>> {
         let keys: SmallVec<[Cow<str>; 8]> = self.members().map(|(key, _)| key.str()).collect();
@@ -152,9 +136,17 @@ pub fn first_lost_value(sent: &str, copy: &str) -> Option<String> {
 
 /// Appends `text` as a JSON string.
 pub fn quote_into(text: &str, out: &mut String) {
-    if super::lexer::plain_run(text.as_bytes(), 0) == text.len() {
+    if super::stops::Stops::new(text.as_bytes()).next(text.as_bytes(), 0) == text.len() {
         out.extend(["\"", text, "\""]);
     } else {
         out.push_str(&Value::from(text).to_string());
     }
+}
+
+/// A value as JSON text.
+pub fn to_json(value: &impl serde::Serialize) -> String {
+    let mut bytes = Vec::with_capacity(512);
+    // Every key is a string and the writer is memory, so this cannot fail.
+    _ = serde_json::to_writer(&mut bytes, value);
+    String::from_utf8(bytes).unwrap_or_default()
 }

@@ -226,8 +226,8 @@ fn see_again(cx: &mut Context, origin: &Origin, id: RowId, seen: &Observation, i
 /// Adds a call as a new row, which has no schema yet.
 #[inline]
 pub(super) fn add(cx: &mut Context, origin: &Origin, seen: &Observation, seen_in: Option<SeenIn>) -> RowId {
-    let row = origin.row(RowKind::Call(seen.tool), cx.store.spool.put(seen.arguments));
-    let call_id = cx.store.spool.put(seen.id);
+    let (text, call_id) = (cx.store.spool.put(seen.arguments), cx.store.spool.put(seen.id));
+    let row = origin.row(RowKind::Call(seen.tool), text);
     let id = cx.store.add_row(Row {
         call_id,
         content: seen.content,

@@ -25,7 +25,7 @@ pub use summary::{Summary, verdict, warnings};
 
 use crate::parallel;
 use crate::review::filter::{Filter, Matcher};
-use crate::review::record::to_json;
+use crate::json::to_json;
 use crate::store::{RowView, Store};
 use crate::text::visible;
 

@@ -10,7 +10,7 @@ use strum::{EnumIter, IntoEnumIterator, IntoStaticStr};
 
 use crate::gate::Gate;
 use crate::json::query::{Match, Query};
-use crate::json::{MAX_DEPTH, Node, Tape, pointer};
+use crate::json::{MAX_DEPTH, Node, Tape, pointer, to_json};
 use crate::schema::ToolKind;
 use crate::store::RowView;
 
@@ -185,20 +185,12 @@ impl<I: Iterator<Item = Field> + Clone> Serialize for RowJson<'_, I> {
     }
 }
 
-/// A value as JSON text.
-pub fn to_json(value: &impl Serialize) -> String {
-    let mut bytes = Vec::with_capacity(512);
-    // Every key is a string and the writer is memory, so this cannot fail.
-    _ = serde_json::to_writer(&mut bytes, value);
-    String::from_utf8(bytes).unwrap_or_default()
-}
-
 /// The matches of each query in a row. `tape` is memory to reuse.
 pub fn query(row: RowView, queries: &[Query], tape: &mut Tape) -> Vec<Vec<Match>> {
     let is_wanted =
         |field: &Field| queries.iter().any(|query| query.only_key().is_none_or(|key| key == <&str>::from(*field)));
     let text = to_json(&RowJson(row, Field::iter().filter(|field| *field != Field::Repair).filter(is_wanted)));
     let source = tape.parse(&text).unwrap_or(Node::MISSING);
-    let value = source.to_value();
-    queries.iter().map(|query| query.run(&value, source)).collect()
+    let tree = std::cell::OnceCell::new();
+    queries.iter().map(|query| query.run(source, &tree)).collect()
 }

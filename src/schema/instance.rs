@@ -106,8 +106,10 @@ impl<'a> json::Node<'a, Lexed> for Node<'a> {
     #[inline]
     fn string_length_within(&self, min: u64, max: u64) -> Option<bool> {
         // A character takes 1 to 12 bytes as it is written, which usually settles it without counting.
-        let bytes = self.is_string().then(|| self.raw().len() as u64 - 2)?;
-        Some((bytes <= max && bytes.div_ceil(12) >= min) || (min..=max).contains(&(self.str().chars().count() as u64)))
+        let bytes = self.is_string().then(|| self.raw_length() as u64 - 2)?;
+        let is_ascii = || self.raw_bytes().iter().all(|byte| byte.is_ascii() && *byte != b'\\');
+        let count = || if is_ascii() { bytes } else { self.str().chars().count() as u64 };
+        Some((bytes <= max && bytes.div_ceil(12) >= min) || (min..=max).contains(&count()))
     }
 
     fn equals_value(&self, expected: &Value) -> bool {
@@ -194,8 +196,7 @@ impl JsonNumber for Digits<'_> {
     }
 
     fn is_integer(&self) -> bool {
-        self.0.raw().bytes().all(|byte| byte.is_ascii_digit())
-            || self.as_f64().is_some_and(|number| number.fract() == 0.0)
+        self.0.raw_bytes().iter().all(u8::is_ascii_digit) || self.as_f64().is_some_and(|number| number.fract() == 0.0)
     }
 
     fn as_str(&self) -> Cow<'_, str> {

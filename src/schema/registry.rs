@@ -20,7 +20,7 @@ define_id! {
 }
 
 /// How many bytes of schema text one generation of the cache starts with room for.
-const CACHE_BYTES: usize = 128 << 10;
+const CACHE_BYTES: usize = 32 << 10;
 /// Even the shortest schema costs this much of that room, since a validator has a fixed cost.
 const MIN_WEIGHT: usize = 512;
 

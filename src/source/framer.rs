@@ -87,7 +87,9 @@ impl Framer {
         scanner: &mut Scanner,
         sink: &mut dyn FnMut(u32, Frame),
     ) -> (usize, u32) {
-        let mut pass = Pass { framer: self, input, end, at: 0, line: 0, sink };
+        // One check of all the input is quicker than one for each record.
+        let text = simdutf8::basic::from_utf8(input).ok();
+        let mut pass = Pass { framer: self, input, text, end, at: 0, line: 0, sink };
         while pass.at < input.len() && pass.step(scanner).is_some() {}
         (pass.at, pass.line)
     }
@@ -96,6 +98,8 @@ impl Framer {
 struct Pass<'a> {
     framer: &'a mut Framer,
     input: &'a [u8],
+    /// The input, if all of it is UTF-8.
+    text: Option<&'a str>,
     end: bool,
     at: usize,
     line: u32,
@@ -179,6 +183,9 @@ impl Pass<'_> {
     }
 
     fn close_list(&mut self, gap: &[u8]) {
+        if gap.is_empty() {
+            return;
+        }
         if gap.trim_ascii_start().starts_with(b"]") || (self.framer.after_record && gap.contains(&b']')) {
             (self.sink)(self.line, Frame::ListClose);
         }
@@ -205,16 +212,19 @@ impl Pass<'_> {
         };
         self.close_list(prefix);
         let line_breaks = scanner.tape.line_breaks;
-        let frame = match simdutf8::basic::from_utf8(&rest[..length]) {
-            Ok(text) => {
+        let text = self.text.and_then(|text| text.get(start..start + length));
+        let frame = match text.or_else(|| simdutf8::basic::from_utf8(&rest[..length]).ok()) {
+            Some(text) => {
                 Frame::Record { prefix, node: scanner.tape.root(text), offset: start, multiline: line_breaks > 0 }
             }
-            Err(_) => Frame::Damaged { damage: Damage::NotUtf8, start: &rest[..length] },
+            None => Frame::Damaged { damage: Damage::NotUtf8, start: &rest[..length] },
         };
         (self.sink)(self.line, frame);
-        self.line += line_breaks;
-        self.at = start + length;
-        self.framer.after_record = true;
+        // Most records end their line.
+        let ends_line = rest.get(length) == Some(&b'\n');
+        self.line += line_breaks + u32::from(ends_line);
+        self.at = start + length + usize::from(ends_line);
+        self.framer.after_record = !ends_line;
         Some(())
     }
 

@@ -3,7 +3,8 @@
 use std::collections::VecDeque;
 
 use driftgate::engine::{Tuning, load_text};
-use driftgate::review::record::{Field, RowJson, to_json};
+use driftgate::json::to_json;
+use driftgate::review::record::{Field, RowJson};
 use driftgate::store::{RowView, Store};
 use proptest::collection::vec;
 use proptest::prelude::*;

@@ -4,8 +4,9 @@ use std::sync::atomic::AtomicU64;
 
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
 use driftgate::engine::{Shared, Tuning, load_text};
+use driftgate::json::to_json;
 use driftgate::overrides::SchemaOverrides;
-use driftgate::review::record::{Field, RowJson, to_json};
+use driftgate::review::record::{Field, RowJson};
 use driftgate::store::Store;
 use driftgate::tui::effects::Effect;
 use driftgate::tui::jobs::Runner;

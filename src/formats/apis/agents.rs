@@ -14,8 +14,8 @@ pub(super) const FORMAT: Format = Format { recognizes, decode };
 fn recognizes(record: &Record) -> bool {
     match &*record.kind {
         "" => matches!(&*record.object, "agent" | "agent.session" | "agent.session.turn") || is_request(record.node),
-        kind if items::is_item(kind) => record.node.get("turn_id").is_filled(),
-        kind => kind.starts_with("agent.session.") || kind.starts_with("agent.output."),
+        kind if kind.starts_with("agent.") => kind.starts_with("agent.session.") || kind.starts_with("agent.output."),
+        kind => record.turn_id.is_filled() && items::is_item(kind),
     }
 }
 
@@ -38,8 +38,7 @@ fn decode(out: &mut EventWriter, record: &Record) -> Rest {
         }
         (kind, _) if kind.starts_with("agent.") => event(out, node, kind),
         (kind, _) => {
-            let [session_id, turn_id] = node.fields(["session_id", "turn_id"]);
-            begin(out, session_id, turn_id, RecordMeta::default());
+            begin(out, record.session_id, record.turn_id, RecordMeta::default());
             items::item(out, node, kind, Position::Session);
         }
     }

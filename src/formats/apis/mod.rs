@@ -35,12 +35,14 @@ use super::EventWriter;
 use super::event::Api;
 use crate::json::Node;
 
-/// An object that may be a record, with the two fields that most are known by.
+/// An object that may be a record, with the fields that most are known by.
 struct Record<'a> {
     node: Node<'a>,
     /// Its `type`.
     kind: Cow<'a, str>,
     object: Cow<'a, str>,
+    session_id: Node<'a>,
+    turn_id: Node<'a>,
 }
 
 /// What is left to do with a record after its API has decoded it.
@@ -97,8 +99,8 @@ const ASSISTANTS: Api = Api { id: 8, has_pending_list: false };
 impl<'a> Record<'a> {
     #[inline]
     fn new(node: Node<'a>) -> Self {
-        let [kind, object] = node.fields(["type", "object"]);
-        Self { node, kind: kind.str(), object: object.str() }
+        let [kind, object, session_id, turn_id] = node.fields(["type", "object", "session_id", "turn_id"]);
+        Self { node, kind: kind.str(), object: object.str(), session_id, turn_id }
     }
 }
 

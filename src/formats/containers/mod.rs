@@ -114,7 +114,8 @@ impl Decoder {
         let is_known = self.shown_alone(node, |decoder| decoder.search(node, "")).is_known;
         self.out.batch.counts.known += u64::from(is_known);
         self.out.batch.counts.unknown += u64::from(!is_known);
-        if prefix.is_empty() && self.out.batch.events.len() > first_event && node.get("jsonrpc").exists() {
+        let is_on_connection = self.metas_from(first_event).any(|meta| matches!(meta.scope, Scope::Connection { .. }));
+        if prefix.is_empty() && is_on_connection && node.get("jsonrpc").exists() {
             self.out.batch.events.push(Event::BareRpcMessage);
         }
         if !is_known && !prefix.is_empty() {

@@ -1,16 +1,16 @@
 //! What a cause may look at, and try, to explain a failure.
 
-use crate::gate::Reason;
-use std::cell::{Cell, OnceCell};
+use std::cell::{Cell, OnceCell, RefCell};
+use std::rc::Rc;
 
 use hashbrown::HashMap;
 use jsonschema::JsonType;
 use serde_json::Value;
 
 use super::edit::{self, Edit};
-use crate::gate::Target;
-use crate::gate::{Failure, SchemaValidator};
-use crate::json::{Kind, Node, Tape, pointer};
+use super::keys::Keys;
+use crate::gate::{Failure, Reason, SchemaValidator, Target};
+use crate::json::{Kind, Node, Tape, pointer, to_json};
 use crate::schema::{SchemaGraph, Subschema};
 
 /// How many bytes one value's trial repairs may validate in all. Past it, causes go by the schema's text
@@ -42,13 +42,20 @@ pub(super) struct DiagnosisContext<'a> {
     pub explained: Vec<bool>,
     /// The failures' indexes, ordered by parent and then by path.
     order: Vec<usize>,
+    /// The last answer of [`Keys::around`].
+    pub last_keys: RefCell<Option<(&'a Failure, Option<Rc<Keys<'a>>>)>>,
 }
 
 impl<'a> DiagnosisContext<'a> {
     pub fn new(budget: &'a RepairBudget<'a>, value: &'a Value, failures: &'a [Failure]) -> Self {
         let mut order: Vec<usize> = (0..failures.len()).collect();
-        order.sort_by_cached_key(|index| place(&failures[*index].path));
-        Self { budget, value, failures, explained: vec![false; failures.len()], order }
+        order.sort_by_key(|index| place(&failures[*index].path));
+        Self { budget, value, failures, explained: vec![false; failures.len()], order, last_keys: RefCell::default() }
+    }
+
+    pub fn note_explained(&mut self, failures: &[usize]) {
+        failures.iter().for_each(|index| self.explained[*index] = true);
+        self.last_keys.take();
     }
 
     pub fn at(&self, path: &str) -> Option<&'a Value> {
@@ -133,7 +140,7 @@ impl<'a> DiagnosisContext<'a> {
         self.budget.bytes_left.set(self.budget.bytes_left.get().checked_sub(cost)?);
         let mut copy = self.value.clone();
         edit::apply(&mut copy, vec![edit.clone()]);
-        self.budget.validator.failures(Tape::default().parse(&copy.to_string()).ok()?).ok()
+        self.budget.validator.failures(Tape::default().parse(&to_json(&copy)).ok()?).ok()
     }
 
     /// The number at `path` with its digits as they were logged.

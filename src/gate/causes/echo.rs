@@ -13,7 +13,7 @@ use crate::gate::failures::Expected;
 use crate::json::pointer;
 use crate::schema::keywords;
 
-pub(super) fn schema_echo(context: &DiagnosisContext, failure: &Failure) -> Option<Diagnosis> {
+pub(super) fn schema_echo<'a>(context: &DiagnosisContext<'a>, failure: &'a Failure) -> Option<Diagnosis> {
     match Keys::around(context, failure) {
         Some(keys) => whole_object(context, &keys),
         None => one_value(context, failure),

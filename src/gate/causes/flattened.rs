@@ -18,7 +18,7 @@ fn first_key(path: &str) -> Option<&str> {
     path.find(['.', '[']).map(|end| &path[..end])
 }
 
-pub(super) fn flattened(context: &DiagnosisContext, failure: &Failure) -> Option<Diagnosis> {
+pub(super) fn flattened<'a>(context: &DiagnosisContext<'a>, failure: &'a Failure) -> Option<Diagnosis> {
     let keys = Keys::around(context, failure)?;
     let is_path = |key: &&str| first_key(key).is_some_and(|first| keys.declared.contains(&first));
     let paths: Vec<&str> = keys.extra.iter().copied().filter(is_path).collect();

@@ -1,5 +1,7 @@
 //! Causes in which a value is under the wrong key, or under none.
 
+use std::rc::Rc;
+
 use serde_json::{Map, Value};
 
 use super::context::DiagnosisContext;
@@ -26,7 +28,14 @@ pub(super) struct Keys<'a> {
 }
 
 impl<'a> Keys<'a> {
-    pub fn around(context: &DiagnosisContext<'a>, failure: &'a Failure) -> Option<Self> {
+    /// One detector after another asks for the same, so the last answer is remembered.
+    pub fn around(context: &DiagnosisContext<'a>, failure: &'a Failure) -> Option<Rc<Self>> {
+        let mut last = context.last_keys.borrow_mut();
+        last.take_if(|(of, _)| !std::ptr::eq(*of, failure));
+        last.get_or_insert_with(|| (failure, Self::find(context, failure).map(Rc::new))).1.clone()
+    }
+
+    fn find(context: &DiagnosisContext<'a>, failure: &'a Failure) -> Option<Self> {
         let parent = pointer::parent(&failure.path);
         let failed = context.members_of(parent);
         let object =
@@ -55,7 +64,7 @@ impl<'a> Keys<'a> {
     }
 }
 
-pub(super) fn wrong_key(context: &DiagnosisContext, failure: &Failure) -> Option<Diagnosis> {
+pub(super) fn wrong_key<'a>(context: &DiagnosisContext<'a>, failure: &'a Failure) -> Option<Diagnosis> {
     let keys = Keys::around(context, failure)?;
     let own = pointer::last(&failure.path);
     let is_required = |key: &str| context.siblings_at(&pointer::join(keys.parent, key)).next().is_some();

@@ -27,7 +27,7 @@ pub(super) use tool_name::{of_arguments_in_name, of_unknown_tool};
 
 use super::failures::{Expected, general_path, repeated_keys};
 use super::{Failure, SchemaValidator, Verdict};
-use crate::json::{Kind, Node, Tape, pointer};
+use crate::json::{Kind, Node, Tape, pointer, to_json};
 use crate::text::hash;
 use context::{DiagnosisContext, RepairBudget};
 use edit::Edit;
@@ -73,7 +73,7 @@ struct Detected {
     guesses: usize,
 }
 
-type Detector = fn(&DiagnosisContext, &Failure) -> Option<Diagnosis>;
+type Detector = for<'a> fn(&DiagnosisContext<'a>, &'a Failure) -> Option<Diagnosis>;
 
 /// Each failure goes to the first of these that explains it.
 const VALUE_CAUSES: &[(CauseKind, Detector)] = &[
@@ -119,7 +119,7 @@ pub(super) fn of_value(validator: SchemaValidator, value: Node, mut failures: Ve
             break;
         }
         edit::apply(&mut current, edits);
-        let text = current.to_string();
+        let text = to_json(&current);
         let Some(remaining) = Tape::default().parse(&text).ok().and_then(|repaired| validator.failures(repaired).ok())
         else {
             break;
@@ -195,7 +195,7 @@ fn detect(budget: &RepairBudget, value: &Value, failures: &[Failure]) -> Detecte
                 also.extend(same_value.chain([index]));
                 also.sort_unstable();
                 also.dedup();
-                also.iter().for_each(|index| context.explained[*index] = true);
+                context.note_explained(&also);
                 found.causes.push(Cause { kind: *kind, path, general_path: None, message, advice, explains: also });
                 found.edits.extend(edit);
                 found.guesses += usize::from(is_guess);

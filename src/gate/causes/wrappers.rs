@@ -24,7 +24,7 @@ fn as_object(value: &Value) -> Option<Map<String, Value>> {
     }
 }
 
-pub(super) fn wrapper(context: &DiagnosisContext, failure: &Failure) -> Option<Diagnosis> {
+pub(super) fn wrapper<'a>(context: &DiagnosisContext<'a>, failure: &'a Failure) -> Option<Diagnosis> {
     match Keys::around(context, failure) {
         Some(keys) => one_level_down(context, &keys).or_else(|| one_level_up(context, &keys)),
         None => bare_list(context, failure).or_else(|| boxed_value(context, failure)),
@@ -101,11 +101,12 @@ fn one_level_up(context: &DiagnosisContext, keys: &Keys) -> Option<Diagnosis> {
         let path = pointer::join(keys.parent, holder);
         let inner_keys = context.declared_at(&path);
         let is_moved = |key: &str| inner_keys.contains(&key) && keys.extra.contains(&key);
+        keys.extra.iter().find(|key| is_moved(key))?;
         let (moved, mut kept): (Map<_, _>, Map<_, _>) =
             keys.object.clone().into_iter().partition(|(key, _)| is_moved(key));
         let names = listed(moved.keys(), "and");
         let verb = if moved.len() == 1 { "belongs" } else { "belong" };
-        kept.insert(holder.clone(), Some(moved).filter(|moved| !moved.is_empty())?.into());
+        kept.insert(holder.clone(), moved.into());
         let (message, advice) =
             (format!("{names} {verb} one level down, in {path}"), format!("Send {names} inside an object at {path}."));
         Some(rearranged(context, keys.parent, kept.into(), message, advice))
@@ -205,7 +206,7 @@ pub(super) fn misplaced_key(context: &DiagnosisContext, failure: &Failure) -> Op
 }
 
 /// Keys that nothing declares, beside the one object that takes any key.
-pub(super) fn key_of_free_form_object(context: &DiagnosisContext, failure: &Failure) -> Option<Diagnosis> {
+pub(super) fn key_of_free_form_object<'a>(context: &DiagnosisContext<'a>, failure: &'a Failure) -> Option<Diagnosis> {
     let keys = Keys::around(context, failure).filter(|keys| keys.extra.contains(&&*pointer::last(&failure.path)))?;
     let [object] = &free_form_neighbours(context, &failure.path)[..] else { return None };
     let paths = keys.extra.iter().map(|key| pointer::join(keys.parent, key)).collect();

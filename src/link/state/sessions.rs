@@ -65,6 +65,14 @@ impl Session {
         self.connection.as_ref().map_or(0, |connection| hash((connection.channel, &connection.server)))
     }
 
+    #[cold]
+    fn build_index(&mut self, store: &Store, id: ConversationId) {
+        let rows = store.conversations[id].rows().iter().filter(|row| store.table()[**row].conversation == id);
+        let keyed = rows.filter_map(|row| Some((CallKey::of_row(store, *row)?, *row)));
+        keyed.chain(self.aliases.iter().copied()).for_each(|(key, row)| self.calls.insert(key, row));
+        self.has_index = true;
+    }
+
     /// Makes a row findable under another ID.
     pub fn add_alias(&mut self, key: CallKey, row: RowId) {
         if !self.calls.rows(key).ends_with(&[row]) {
@@ -114,7 +122,8 @@ pub struct UnassignedTurn {
 
 #[derive(Default)]
 pub struct Sessions {
-    sessions: HashMap<ConversationId, Box<Session>>,
+    /// By conversation.
+    sessions: Vec<Option<Box<Session>>>,
     by_id: HashMap<u64, ConversationId>,
     /// The sessions that have an index, in the order that they got it.
     indexed: VecDeque<ConversationId>,
@@ -160,21 +169,23 @@ impl Sessions {
         if self.lookups.is_multiple_of(IDLE_LOOKUPS) {
             self.release_idle(store);
         }
-        let session = self.sessions.entry(id).or_default();
+        if self.sessions.len() <= id.index() {
+            self.sessions.resize_with(id.index() + 1, || None);
+        }
+        let session = self.sessions[id.index()].get_or_insert_default();
         session.last_used = self.lookups;
-        if !std::mem::replace(&mut session.has_index, true) {
+        if !session.has_index {
             self.indexed.push_back(id);
-            let rows = store.conversations[id].rows().iter().filter(|row| store.table()[**row].conversation == id);
-            let keyed = rows.filter_map(|row| Some((CallKey::of_row(store, *row)?, *row)));
-            keyed.chain(session.aliases.iter().copied()).for_each(|(key, row)| session.calls.insert(key, row));
+            session.build_index(store, id);
         }
         session
     }
 
     /// Drops the indexes of sessions that seem to have ended, so that memory follows the sessions that are active.
+    #[cold]
     fn release_idle(&mut self, store: &Store) {
         self.indexed.retain(|id| {
-            let Some(session) = self.sessions.get_mut(id) else { return false };
+            let Some(session) = &mut self.sessions[id.index()] else { return false };
             // Building a long session's index again must not cost more than the time that it was idle.
             let conversation = &store.conversations[*id];
             let is_idle = self.lookups - session.last_used >= IDLE_LOOKUPS.max(4 * conversation.rows().len() as u64);

@@ -1,9 +1,9 @@
 //! The menu of what can be copied or saved.
 
 use super::{Kind, Overlay};
-
+use crate::json::to_json;
 use crate::report::repro::Repro;
-use crate::review::record::{Field, RowJson, to_json};
+use crate::review::record::{Field, RowJson};
 use crate::review::retry::{error_text, refusal};
 use crate::secrets::Reach;
 use crate::store::RowView;
