@@ -18,7 +18,7 @@ pub use stand_ins::{StandIns, without_letter_escapes};
 
 use crate::json::{pointer, quote_into};
 use crate::text::clip;
-use scan::Scanner;
+use scan::{Scanner, may_hold_credential};
 
 pub const MASK: &str = "••••••";
 
@@ -71,7 +71,10 @@ impl Mask {
 
     pub fn of<'a>(texts: impl IntoIterator<Item = &'a str>) -> Self {
         let mut scanner = Scanner::default();
-        texts.into_iter().filter(|_| is_on()).for_each(|text| _ = scanner.masked(text, Reach::Data));
+        texts
+            .into_iter()
+            .filter(|text| is_on() && may_hold_credential(text))
+            .for_each(|text| _ = scanner.masked(text, Reach::Data));
         let mut mask = Self::default();
         scanner.found.iter().for_each(|secret| mask.add(secret));
         mask
@@ -95,7 +98,8 @@ impl Mask {
 
     /// A log's own text, with these credentials and any of its own masked. JSON stays JSON.
     pub fn log_text<'a>(&self, text: &'a str, reach: Reach) -> Cow<'a, str> {
-        if is_on() { Scanner::knowing(self).masked(text, reach) } else { text.into() }
+        let is_plain = || self.is_empty() && reach == Reach::Data && !may_hold_credential(text);
+        if is_on() && !is_plain() { Scanner::knowing(self).masked(text, reach) } else { text.into() }
     }
 
     /// Masks these credentials in a message that driftgate wrote.

@@ -102,6 +102,11 @@ pub(super) fn without_tokens(text: &str) -> Cow<'_, str> {
     replaced(text, &tokens(text).collect::<Vec<_>>())
 }
 
+/// The words of which prose must hold one, if it holds a credential.
+pub(super) fn clues() -> impl Iterator<Item = &'static str> {
+    SHAPES.iter().map(|(word, _)| word).chain(names::STEMS).chain(TOKEN_PREFIXES).copied()
+}
+
 /// Where the credentials are, by their starts. They may overlap.
 pub(super) fn find(text: &str) -> Vec<Range<usize>> {
     static CLUE: LazyLock<AhoCorasick> = LazyLock::new(|| {

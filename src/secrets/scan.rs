@@ -1,9 +1,13 @@
 //! Goes through a text that may hold JSON, and masks each credential where it stands.
 
 use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use aho_corasick::AhoCorasick;
 
 use super::{MASK, Mask, names, prose};
 use crate::json::{Kind, Node, Tape, quote_into};
+use crate::text::searcher;
 
 /// How many times JSON may be encoded inside a string. What lies deeper is masked whole.
 const MAX_NESTING: usize = 8;
@@ -28,6 +32,16 @@ pub(super) struct Scanner<'a> {
 
 /// Values of a JSON text, in order, and the strings that take their places.
 type Replacements<'a> = Vec<(&'a str, String)>;
+
+/// A quick test, which is true for every text in whose data a [`Scanner`] finds a credential.
+pub(super) fn may_hold_credential(text: &str) -> bool {
+    static CLUE: LazyLock<AhoCorasick> = LazyLock::new(|| {
+        // An escape may hide a word, and strings that are nested too deep to search have many backslashes.
+        let in_json = ["field_id", r"\/", r"\u002", r"\u003", r"\u004", r"\u005", r"\u006", r"\u007", r"\\\\\\\\"];
+        searcher(&prose::clues().chain(in_json).collect::<Vec<_>>())
+    });
+    CLUE.is_match(text)
+}
 
 impl<'a> Scanner<'a> {
     pub fn knowing(known: &'a Mask) -> Self {

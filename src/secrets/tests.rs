@@ -1,3 +1,6 @@
+use proptest::prelude::*;
+use proptest::sample::select;
+
 use super::*;
 use crate::json::Document;
 
@@ -81,4 +84,38 @@ fn only_impersonal_values_serve_as_examples() {
     assert!(private.iter().all(|(path, value)| is_private(path, value)));
     let public = [("/order_id", "A-1042"), ("/at", "2027-01-02T10:00:00Z"), ("/day", "2027-01-02")];
     assert!(public.iter().all(|(path, value)| !is_private(path, value)));
+}
+
+/// Texts that hold a credential or nearly do, put inside JSON strings with any of their characters escaped.
+fn texts() -> impl Strategy<Value = String> {
+    let pieces = vec![
+        r#"{"password":"§"}"#,
+        r#"{"field_id":1,"value":"§"}"#,
+        r#"["--token","§"]"#,
+        "a://b:§@c",
+        "curl -u a:§",
+        "Bearer §",
+        "ghp_§",
+        "mysql -p§",
+        r#"{"plain":"§"}"#,
+    ];
+    (select(pieces), proptest::collection::vec(0..40_usize, 0..10)).prop_map(|(piece, levels)| {
+        levels.into_iter().fold(piece.replace('§', SECRET), |inner, escaped| {
+            let written = inner.chars().enumerate().map(|(place, character)| match character {
+                _ if place == escaped => format!("\\u{:04X}", u32::from(character)),
+                '"' | '\\' | '/' => format!("\\{character}"),
+                _ => character.into(),
+            });
+            format!("[\"{}\"]", written.collect::<String>())
+        })
+    })
+}
+
+proptest! {
+    #![proptest_config(crate::json::tests::seeded())]
+
+    #[test]
+    fn the_quick_test_hides_no_credential_from_the_scanner(text in texts()) {
+        prop_assert_eq!(masked(&text, Reach::Data), Scanner::default().masked(&text, Reach::Data));
+    }
 }
