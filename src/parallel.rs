@@ -43,18 +43,18 @@ impl<T> Turns<T> {
 /// Runs `produce` on slices of `0..count` in parallel, and `consume` on the results in order until it fails.
 pub fn in_order<T, E: Send>(
     count: usize,
+    slice_length: usize,
     produce: impl Fn(Range<usize>) -> T + Sync,
     mut consume: impl FnMut(T) -> Result<(), E> + Send,
 ) -> Result<(), E> {
-    const SLICE: usize = 2048;
     let (next, mut outcome) = (AtomicUsize::new(0), Ok(()));
     let turns = Turns::new((&mut consume, &mut outcome));
     let work = || loop {
         let slice = next.fetch_add(1, Ordering::Relaxed);
-        if slice * SLICE >= count {
+        if slice * slice_length >= count {
             return;
         }
-        let product = produce(slice * SLICE..count.min((slice + 1) * SLICE));
+        let product = produce(slice * slice_length..count.min((slice + 1) * slice_length));
         let has_failed = turns.take(slice as u64, |(consume, outcome)| {
             if outcome.is_ok() {
                 **outcome = consume(product);
@@ -67,7 +67,7 @@ pub fn in_order<T, E: Send>(
     };
     thread::scope(|scope| {
         // A thread that cannot be had only makes it slower.
-        (1..workers().min(count.div_ceil(SLICE))).for_each(|_| _ = thread().spawn_scoped(scope, work));
+        (1..workers().min(count.div_ceil(slice_length))).for_each(|_| _ = thread().spawn_scoped(scope, work));
         work();
     });
     outcome

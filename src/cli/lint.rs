@@ -88,7 +88,7 @@ pub fn run(paths: &[PathBuf], options: &SchemaOptions, rules: &LintOptions, form
     let mut catalogue = Declared::in_store(&store).catalogue(&rules.provider);
     let is_in = |names: &[String], rule: &str| names.iter().any(|name| name == rule);
     catalogue.select(|rule| (rules.select.is_empty() || is_in(&rules.select, rule)) && !is_in(&rules.ignore, rule));
-    store.rows().for_each(|row| catalogue.add(row));
+    store.read(0..store.len(), |row| catalogue.add(row));
     let has_calls = store.reported_rows() > 0;
     let values = if matches!(format, ReportFormat::Github) { Values::Annotations } else { Values::Masked };
     let totals = report::lint::totals(&catalogue, Paint { enabled: false });

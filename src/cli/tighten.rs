@@ -1,5 +1,6 @@
 //! `tighten`, which prints its proposals and may save them.
 
+use std::convert::Infallible;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
@@ -9,8 +10,9 @@ use serde_json::{Value, json};
 use super::args::GateOptions;
 use super::commands::{Logs, print, warn};
 use super::paint;
+use crate::parallel;
 use crate::report::{self, Values};
-use crate::review::tighten::{Proposal, by_tool, propose};
+use crate::review::tighten::{CallsByTool, Proposal, propose};
 use crate::schema::ToolKind;
 use crate::source::paths::reason;
 use crate::store::Store;
@@ -19,12 +21,19 @@ use crate::text::counted;
 pub fn run(paths: &[PathBuf], gate: &GateOptions, folder: Option<&Path>) -> Result<u8> {
     Logs::read(paths, gate, false)?.report(|selection| {
         let (mut proposals, store) = (Vec::new(), selection.store);
-        for calls in by_tool(selection.rows()) {
-            let proposal = propose(&calls);
-            let tool = calls.first_row().filter(|_| proposal.is_none()).map(|row| store.row(row).label());
-            warn(tool.map(|tool| format!("no call to `{tool}` passes, so it gets no proposal")));
-            proposals.extend(proposal);
-        }
+        let mut by_tool = CallsByTool::default();
+        selection.for_each(|row| by_tool.add(row));
+        let Ok(()) = parallel::in_order::<_, Infallible>(
+            by_tool.tools.len(),
+            1,
+            |tool| (by_tool.tools[tool.start].first_row(), propose(&by_tool.tools[tool.start])),
+            |(first_row, proposal)| {
+                let tool = first_row.filter(|_| proposal.is_none()).map(|row| store.row(row).label());
+                warn(tool.map(|tool| format!("no call to `{tool}` passes, so it gets no proposal")));
+                proposals.extend(proposal);
+                Ok(())
+            },
+        );
         ensure!(
             !proposals.is_empty(),
             "there is no passing call to learn from. Give a log with calls, or a wider --filter"

@@ -19,8 +19,8 @@ use crate::source::follow::Follower;
 use crate::source::watch::{Changes, Waker, Watch};
 use crate::store::{Flips, Retention, Store};
 
-/// The text of rows that the inspector holds in memory. The rest goes to a temporary file.
-const MEMORY: usize = 2 << 20;
+/// A key may jump to any row, so all stay in memory.
+const RETENTION: Retention = Retention { context: true, text_bytes: 2 << 20, rows: usize::MAX };
 /// How often files are looked at when no event comes.
 pub(super) const PATIENCE: Duration = Duration::from_millis(500);
 
@@ -54,7 +54,7 @@ impl Live {
         signal: impl Fn(Signal) + Send + Sync + 'static,
     ) -> Result<Self> {
         let signals: Signals = Arc::new(signal);
-        let store = Arc::new(RwLock::new(Store::new(overrides, Retention { context: true, memory: MEMORY })));
+        let store = Arc::new(RwLock::new(Store::new(overrides, RETENTION)));
         let live = Self::watch_schemas(store.clone(), signals.clone())?;
         let (linker, mut roots) = (Arc::default(), Vec::new());
         for path in paths.iter().cloned() {

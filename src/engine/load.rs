@@ -18,8 +18,8 @@ use crate::source::watch::Changes;
 use crate::store::{Retention, SourceId, Status, Store};
 use crate::text::counted;
 
-/// A command is over soon, so it may hold this much text in memory.
-const MEMORY: usize = 1 << 30;
+/// A log of up to about 20 MB needs no temporary file.
+const RETENTION: Retention = Retention { context: true, text_bytes: 8 << 20, rows: 1 << 15 };
 
 pub(super) fn unreadable(path: &Path, error: &io::Error) -> anyhow::Error {
     anyhow!(
@@ -54,7 +54,7 @@ pub fn load(
 ) -> Result<Shared> {
     let on_disk = paths.iter().map(|path| is_on_disk(path).map_err(|error| unreadable(path, &error)));
     let paths: Vec<(bool, &PathBuf)> = on_disk.collect::<Result<Vec<_>>>()?.into_iter().zip(paths).collect();
-    let store = Arc::new(RwLock::new(Store::new(overrides, Retention { context, memory: MEMORY })));
+    let store = Arc::new(RwLock::new(Store::new(overrides, Retention { context, ..RETENTION })));
     let linker = Arc::default();
     let pipeline = || Pipeline::new(store.clone(), Arc::clone(&linker), Keep::default(), Tuning::default(), || {});
     for run in paths.chunk_by(|a, b| a.0 && b.0) {
@@ -73,7 +73,8 @@ pub fn load(
 
 /// Reads logs that are in memory, with their names, as the inspector would.
 pub fn load_text(logs: &[(&str, &[u8])], overrides: Arc<SchemaOverrides>, tuning: Tuning) -> Shared {
-    let store = Arc::new(RwLock::new(Store::new(overrides, Retention { context: true, memory: MEMORY })));
+    let retention = if tuning.spills_at_once { Retention { text_bytes: 0, rows: 2, ..RETENTION } } else { RETENTION };
+    let store = Arc::new(RwLock::new(Store::new(overrides, retention)));
     let mut pipeline = Pipeline::new(
         store.clone(),
         Arc::default(),

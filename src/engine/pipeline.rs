@@ -23,11 +23,13 @@ pub struct Tuning {
     pub block_size: usize,
     pub workers: usize,
     pub memo: bool,
+    /// For a test: rows and texts go to temporary files as early as they can.
+    pub spills_at_once: bool,
 }
 
 impl Default for Tuning {
     fn default() -> Self {
-        Self { block_size: 512 << 10, workers: parallel::workers(), memo: true }
+        Self { block_size: 512 << 10, workers: parallel::workers(), memo: true, spills_at_once: false }
     }
 }
 

@@ -15,7 +15,8 @@ pub fn validate_line(line: &[u8], number: u32, overrides: &Arc<SchemaOverrides>)
     let text = str::from_utf8(line).map_err(|_| "the line is not UTF-8")?.trim_start_matches('\u{feff}');
     let mut tape = Tape::default();
     let node = tape.parse_record(text).map_err(|error| format!("the line is not JSON: {}", error.kind))?;
-    let mut store = Store::new(overrides.clone(), Retention { context: false, memory: usize::MAX });
+    let mut store =
+        Store::new(overrides.clone(), Retention { context: false, text_bytes: usize::MAX, rows: usize::MAX });
     let mut decoder = Decoder::new(store.registry.clone(), Keep::default());
     match decoder.single_call(node) {
         1 => {}

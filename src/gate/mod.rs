@@ -22,7 +22,7 @@ use crate::json::{Node, SyntaxErrorKind, Tape};
 use crate::schema::{Compiled, Schema, with_step_limit};
 use crate::secrets::Mask;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, bitcode::Encode, bitcode::Decode)]
 pub enum Gate {
     Pass,
     Fail,

@@ -3,24 +3,21 @@
 use std::fmt::Write;
 use std::io;
 
-use hashbrown::HashMap;
 use unicode_width::UnicodeWidthStr;
 
+use super::folding::FoldedFailures;
 use super::notices::{self, Notice};
-use super::{Out, Paint, Selection, push_json_line};
+use super::{Out, Paint, Selection, print_rows, push_json_line};
 use crate::gate::{Failure, Reason};
 use crate::json::{Node, Tape, pointer};
-use crate::review::groups::{Membership, memberships};
+use crate::review::groups::memberships;
 use crate::review::host;
 use crate::review::record::{Field, RowJson};
-
 use crate::store::{RowView, Status};
-use crate::text::{clip, counted, grouped, hash, visible};
+use crate::text::{clip, counted, grouped, visible};
 
 /// Of each kind, in one row. `--format jsonl` has them all.
 const SHOWN: usize = 12;
-/// How many rows of one group are printed whole.
-const ROWS_OF_A_GROUP: usize = 3;
 
 pub fn jsonl(selection: &Selection, out: Out) -> io::Result<()> {
     selection.print(out, |text, row| push_json_line(text, &RowJson(row, Field::reported())))
@@ -28,39 +25,19 @@ pub fn jsonl(selection: &Selection, out: Out) -> io::Result<()> {
 
 /// Prints the first rows of each group, then how many more each has, and then the findings and reasons of other rows.
 pub fn text(selection: &Selection, out: Out, paint: Paint) -> io::Result<()> {
-    let (mut text, mut tape) = (String::new(), Tape::default());
-    let (mut counts, mut folded, mut folded_by_key) = (HashMap::<u64, usize>::new(), Vec::new(), HashMap::new());
-    for row in selection.rows().filter(|row| row.status().is_failed()) {
-        // A breach must not be folded away behind calls that were refused.
-        let key = |group: &Membership| hash((group.key(), row.status() == Status::Breach));
-        let mut keys: Vec<u64> = memberships(row).map(|group| key(&group)).collect();
-        keys.sort_unstable();
-        keys.dedup();
-        if keys.iter().any(|key| counts.get(key).is_none_or(|shown| *shown < ROWS_OF_A_GROUP)) {
-            keys.iter().for_each(|key| *counts.entry(*key).or_default() += 1);
-            failed_row(row, paint, &mut tape, &mut text);
-            out.write_all(std::mem::take(&mut text).as_bytes())?;
-        } else if let Some(group) = memberships(row).next() {
-            let place = *folded_by_key.entry(key(&group)).or_insert_with(|| {
-                folded.push((group.name(), row.status(), 0));
-                folded.len() - 1
-            });
-            folded[place].2 += 1;
-        }
-    }
-    for (name, status, count) in &folded {
-        let like = format!("{} more with {} at {}", grouped(*count), name.kind, clip(pointer::shown(&name.path), 100));
-        _ = writeln!(
-            text,
-            "{} {}: {}",
-            paint.bad(status.word()),
-            paint.bold(&clip(&name.label(), 120)),
-            paint.plain(&like)
-        );
+    let (store, findings) = (selection.store, selection.findings());
+    let FoldedFailures { shown, folded, .. } = &findings.failures;
+    print_rows(store, shown, out, |text, row| failed_row(row, paint, text))?;
+    let mut text = String::new();
+    for (row, count) in folded.iter().map(|(first, count)| (store.row(*first), *count)) {
+        let Some(name) = memberships(row).next().map(|group| group.name()) else { continue };
+        let like = format!("{} more with {} at {}", grouped(count), name.kind, clip(pointer::shown(&name.path), 100));
+        let (status, label) = (paint.bad(row.status().word()), name.label());
+        _ = writeln!(text, "{status} {}: {}", paint.bold(&clip(&label, 120)), paint.plain(&like));
     }
     text.push_str(if folded.is_empty() { "" } else { "\n" });
-    for Notice { row, code, message, count } in selection.findings().notices.iter().cloned() {
-        let row = selection.store.row(row);
+    for Notice { row, code, message, count, .. } in findings.notices.iter().cloned() {
+        let row = store.row(row);
         _ = match code {
             notices::SERVICE => write!(text, "{}", paint.warning("warning")),
             notices::UNCHECKED => write!(text, "{} {}", paint.warning("UNCHECKED"), paint.bold(&row.label())),
@@ -73,7 +50,7 @@ pub fn text(selection: &Selection, out: Out, paint: Paint) -> io::Result<()> {
     out.write_all(text.as_bytes())
 }
 
-pub(super) fn failed_row(row: RowView, paint: Paint, tape: &mut Tape, out: &mut String) {
+pub(super) fn failed_row(row: RowView, paint: Paint, out: &mut String) {
     let verdict = row.verdict();
     let status = if row.status() == Status::Breach { paint.alarm("BREACH") } else { paint.bad("FAIL") };
     _ = writeln!(out, "{status} {}: {}", paint.bold(&clip(&row.label(), 120)), paint.bold(&row.headline(2)));
@@ -84,8 +61,7 @@ pub(super) fn failed_row(row: RowView, paint: Paint, tape: &mut Tape, out: &mut 
     let bar = paint.frame("   |");
     _ = writeln!(out, "\n{bar}");
 
-    let text = row.text();
-
+    let (text, mut tape) = (row.text(), Tape::default());
     let validated_part = &*row.masked(verdict.validated_part(&text));
     let parsed = tape.parse(validated_part);
     for failure in verdict.failures.iter().take(SHOWN) {

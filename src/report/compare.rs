@@ -6,7 +6,7 @@ use std::io;
 use serde_json::json;
 
 use super::{Out, Paint, check, json_line, table};
-use crate::json::{Tape, changes, pointer};
+use crate::json::{changes, pointer};
 use crate::review::compare::{Basis, ComparedGroup, Comparison, ToolName};
 use crate::review::drift::Drift;
 use crate::review::rates::{Rate, Trend};
@@ -130,10 +130,7 @@ pub fn against_baseline(comparison: &Comparison, store: &Store, out: Out, paint:
     for group in comparison.regressions() {
         let why = format!("{}: {}", group.regression.unwrap_or_default(), rate_change(group));
         _ = writeln!(text, "{} {}: {}", paint.bad("NEW"), paint.bold(&title(group)), paint.plain(&why));
-        group
-            .now
-            .iter()
-            .for_each(|now| check::failed_row(store.row(now.example), paint, &mut Tape::default(), &mut text));
+        group.now.iter().for_each(|now| check::failed_row(store.row(now.example), paint, &mut text));
     }
     for group in comparison.groups.iter().filter(|group| group.now.is_none() && group.change.after.rows > 0) {
         let rows = counted(group.change.after.rows, "checked row");

@@ -14,7 +14,7 @@ use crate::text::{clip, grouped, percent};
 
 pub fn gather(selection: &Selection, by: Option<By>) -> Drift {
     let mut builder = DriftBuilder::new(by, selection.store.len());
-    selection.rows().for_each(|row| builder.add(row));
+    selection.for_each(|row| builder.add(row));
     builder.finish()
 }
 

@@ -5,6 +5,7 @@ pub mod ci;
 pub mod compare;
 pub mod drift;
 pub mod extract;
+mod folding;
 pub mod gate;
 pub mod junit;
 pub mod lint;
@@ -23,10 +24,10 @@ pub use output::{SafeOutput, Values};
 pub use paint::Paint;
 pub use summary::{Summary, verdict, warnings};
 
+use crate::json::to_json;
 use crate::parallel;
 use crate::review::filter::{Filter, Matcher};
-use crate::json::to_json;
-use crate::store::{RowView, Store};
+use crate::store::{ROWS_PER_READ, RowView, Status, StatusCounts, Store};
 use crate::text::visible;
 
 pub type Out<'a> = &'a mut (dyn Write + Send);
@@ -48,8 +49,25 @@ impl<'a> Selection<'a> {
         self.findings.get_or_init(|| notices::gather(self))
     }
 
-    pub fn rows(&self) -> impl Iterator<Item = RowView<'a>> {
-        self.within(0..self.store.len())
+    /// Gives `visit` each row, in order.
+    pub fn for_each(&self, mut visit: impl FnMut(RowView)) {
+        self.store.read(0..self.store.len(), |row| _ = self.contains(row).then(|| visit(row)));
+    }
+
+    fn counts_by_status(&self) -> StatusCounts {
+        if self.matcher.is_empty() {
+            return *self.store.table().counts();
+        }
+        let mut counts = StatusCounts::default();
+        self.gather(
+            |rows: &mut Vec<_>, row| rows.push((row.is_card(), row.status())),
+            |rows| rows.into_iter().for_each(|(is_card, status)| *counts.of_mut(is_card, status) += 1),
+        );
+        counts
+    }
+
+    fn contains(&self, row: RowView) -> bool {
+        !row.status().is_notice() && self.matcher.matches(row)
     }
 
     /// How many of its rows match one of these filters. A damaged record or an error can match too.
@@ -62,31 +80,52 @@ impl<'a> Selection<'a> {
             applying.any(|(matcher, _)| matcher.matches(*row))
                 && (row.status().is_notice() || self.matcher.matches(*row))
         };
-        if filters.is_empty() { 0 } else { self.store.rows().filter(matches).count() }
-    }
-
-    fn within(&self, range: std::ops::Range<usize>) -> impl Iterator<Item = RowView<'a>> {
-        range.map(|index| self.store.row(index)).filter(|row| !row.status().is_notice() && self.matcher.matches(*row))
+        let (searched, mut count) = (if filters.is_empty() { 0 } else { self.store.len() }, 0);
+        self.store.read(0..searched, |row| count += usize::from(row.status() != Status::Withdrawn && matches(&row)));
+        count
     }
 
     /// Folds each slice of the rows on some core, and gives the results to `consume` in order.
     fn fold<T: Default>(
         &self,
-        add: impl Fn(&mut T, RowView<'a>) + Sync,
+        add: impl Fn(&mut T, RowView) + Sync,
         consume: impl FnMut(T) -> io::Result<()> + Send,
     ) -> io::Result<()> {
         let produce = |range| {
             let mut sum = T::default();
-            self.within(range).for_each(|row| add(&mut sum, row));
+            self.store.read(range, |row| _ = self.contains(row).then(|| add(&mut sum, row)));
             sum
         };
-        parallel::in_order(self.store.len(), produce, consume)
+        parallel::in_order(self.store.len(), ROWS_PER_READ, produce, consume)
+    }
+
+    /// Like [`Self::fold`], for a `consume` that cannot fail.
+    fn gather<T: Default>(&self, add: impl Fn(&mut T, RowView) + Sync, mut consume: impl FnMut(T) + Send) {
+        _ = self.fold(add, |sum| {
+            consume(sum);
+            Ok(())
+        });
     }
 
     /// Prints what `write` makes of each row.
-    fn print(&self, out: Out, write: impl Fn(&mut String, RowView<'a>) + Sync) -> io::Result<()> {
+    fn print(&self, out: Out, write: impl Fn(&mut String, RowView) + Sync) -> io::Result<()> {
         self.fold(write, |text| out.write_all(text.as_bytes()))
     }
+}
+
+/// Prints what `write` makes of the rows at these indexes, in this order.
+fn print_rows(
+    store: &Store,
+    indexes: &[usize],
+    out: Out,
+    write: impl Fn(&mut String, RowView) + Sync,
+) -> io::Result<()> {
+    let produce = |range: std::ops::Range<usize>| {
+        let mut text = String::new();
+        store.read(indexes[range].iter().copied(), |row| write(&mut text, row));
+        text
+    };
+    parallel::in_order(indexes.len(), ROWS_PER_READ, produce, |text| out.write_all(text.as_bytes()))
 }
 
 /// Appends a line of JSON. Hidden characters become escapes, which leaves its value as it is.

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use hashbrown::HashMap;
 
 use super::Selection;
+use super::folding::{FailedRow, FoldedFailures};
 use crate::store::{RowView, Status, Store};
 use crate::text::{counted, hash};
 
@@ -21,6 +22,8 @@ pub(super) struct Notice {
     pub code: &'static str,
     pub message: String,
     pub count: usize,
+    /// Equal for notices of one tool and code.
+    kind: u64,
 }
 
 #[derive(Default)]
@@ -29,8 +32,9 @@ struct Notices(HashMap<u64, Notice>);
 impl Notices {
     /// Notices with one tool, code and `key` are repeats.
     fn add(&mut self, row: RowView, code: &'static str, key: u64, message: impl FnOnce() -> String) {
-        let first = || Notice { row: row.index(), code, message: message(), count: 0 };
-        self.0.entry(hash((row.server(), row.name(), code, key))).or_insert_with(first).count += 1;
+        let kind = hash((row.server(), row.name(), code));
+        let first = || Notice { row: row.index(), code, message: message(), count: 0, kind };
+        self.0.entry(hash((kind, key))).or_insert_with(first).count += 1;
     }
 
     fn add_row(&mut self, row: RowView) {
@@ -45,12 +49,11 @@ impl Notices {
     }
 
     /// In the log's order. Past the most common messages of one tool and code, the rest become one notice.
-    fn into_list(self, store: &Store) -> Vec<Notice> {
-        let kind = |notice: &Notice| (store.row(notice.row).label(), notice.code);
+    fn into_list(self) -> Vec<Notice> {
         let mut all: Vec<Notice> = self.0.into_values().collect();
-        all.sort_by_cached_key(|notice| (kind(notice), std::cmp::Reverse(notice.count), notice.row));
+        all.sort_by_key(|notice| (notice.kind, std::cmp::Reverse(notice.count), notice.row));
         let mut kept = Vec::new();
-        for same_kind in all.chunk_by_mut(|a, b| kind(a) == kind(b)) {
+        for same_kind in all.chunk_by_mut(|a, b| a.kind == b.kind) {
             let (shown, rest) = same_kind.split_at_mut(MESSAGES_SHOWN.min(same_kind.len()));
             kept.extend(
                 shown.iter_mut().map(|notice| Notice { message: std::mem::take(&mut notice.message), ..*notice }),
@@ -66,39 +69,51 @@ impl Notices {
     }
 }
 
-/// What one pass over the rows' findings gives.
+/// What one pass over the rows gives.
 pub(super) struct Gathered {
     /// The findings and reasons of the rows that did not fail, and then the services' errors.
     pub notices: Vec<Notice>,
     /// How many rows, failed or not, have each finding apart from a breach.
     pub counts: BTreeMap<&'static str, usize>,
+    pub failures: FoldedFailures,
+}
+
+/// The same for one slice of the rows.
+#[derive(Default)]
+struct Slice {
+    notices: Notices,
+    codes_of_failed: Vec<&'static str>,
+    failed: Vec<FailedRow>,
+}
+
+impl Slice {
+    fn add(&mut self, row: RowView) {
+        if !row.status().is_failed() {
+            return self.notices.add_row(row);
+        }
+        self.codes_of_failed.extend(row.findings().map(|finding| finding.code));
+        self.failed.push(FailedRow::of(row));
+    }
 }
 
 pub(super) fn gather(selection: &Selection) -> Gathered {
-    let add = |(notices, of_failed): &mut (Notices, Vec<&'static str>), row: RowView| match row.status().is_failed() {
-        true => of_failed.extend(row.findings().map(|finding| finding.code)),
-        false => notices.add_row(row),
-    };
-    let (mut all, mut counts) = (Notices::default(), BTreeMap::new());
-    // Gathering writes nothing, so it cannot fail.
-    _ = selection.fold(add, |(part, of_failed)| {
-        of_failed.into_iter().for_each(|code| *counts.entry(code).or_default() += 1);
-        for (key, notice) in part.0 {
+    let (mut all, mut counts, mut failures) = (Notices::default(), BTreeMap::new(), FoldedFailures::default());
+    selection.gather(Slice::add, |slice| {
+        slice.codes_of_failed.into_iter().for_each(|code| *counts.entry(code).or_default() += 1);
+        slice.failed.into_iter().for_each(|row| failures.add(row));
+        for (key, notice) in slice.notices.0 {
             *counts.entry(notice.code).or_default() += notice.count;
             all.0.entry(key).and_modify(|known| known.count += notice.count).or_insert(notice);
         }
-        Ok(())
     });
     counts.retain(|code, _| !matches!(*code, "breach" | UNCHECKED));
-    let notices = all.into_list(selection.store).into_iter().chain(of_status(selection.store, Status::Error)).collect();
-    Gathered { notices, counts }
+    let notices = all.into_list().into_iter().chain(of_status(selection.store, Status::Error)).collect();
+    Gathered { notices, counts, failures }
 }
 
 /// The services' errors, or the damaged records.
 pub(super) fn of_status(store: &Store, status: Status) -> Vec<Notice> {
     let (mut notices, code) = (Notices::default(), if status == Status::Error { SERVICE } else { status.word() });
-    for row in store.rows().filter(|row| row.status() == status).take(store.count(status)) {
-        notices.add(row, code, hash(row.text()), || row.mask().excerpt(&row.text()));
-    }
-    notices.into_list(store)
+    store.read_with_status(status, |row| notices.add(row, code, hash(row.text()), || row.mask().excerpt(&row.text())));
+    notices.into_list()
 }

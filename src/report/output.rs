@@ -33,7 +33,8 @@ impl<W: Write> SafeOutput<W> {
     }
 
     fn write_pending(&mut self, length: usize) -> io::Result<()> {
-        let text = String::from_utf8_lossy(&self.pending[..length]);
+        let lines = &self.pending[..length];
+        let text = simdutf8::basic::from_utf8(lines).map_or_else(|_| String::from_utf8_lossy(lines), Cow::Borrowed);
         let masked =
             if self.values != Values::AsLogged { secrets::without_tokens(&text) } else { Cow::Borrowed(&*text) };
         let outcome = self.out.write_all(without_commands(&masked, self.values == Values::Annotations).as_bytes());

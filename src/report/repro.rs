@@ -6,7 +6,6 @@ use super::ci::markdown::{code, fence_for};
 use super::{Paint, check};
 use crate::engine::{Tuning, load_text};
 use crate::gate::Reason;
-use crate::json::Tape;
 use crate::overrides::SchemaOverrides;
 use crate::review::repro;
 use crate::store::RowView;
@@ -29,8 +28,7 @@ impl Repro {
         let store = shared.read();
         let copy = store.rows().rfind(|copy| !copy.status().is_notice()).filter(|copy| copy.status().is_failed());
         let mut explanation = String::new();
-        copy.into_iter()
-            .for_each(|copy| check::failed_row(copy, Paint { enabled: false }, &mut Tape::default(), &mut explanation));
+        copy.into_iter().for_each(|copy| check::failed_row(copy, Paint { enabled: false }, &mut explanation));
         let block =
             |language: &str, text: &str| format!("{0}{language}\n{1}\n{0}", fence_for(text, 3), text.trim_end());
         let bug_report = format!(

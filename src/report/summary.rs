@@ -33,30 +33,25 @@ impl<'a> Summary<'a> {
             .sources
             .iter()
             .fold((0, 0), |sum, source| (sum.0 + source.counts.text_lines, sum.1 + source.counts.unknown));
-        let mut summary = Self {
+        let by_status = selection.counts_by_status();
+        let [calls, cards] = [false, true].map(|is_card| {
+            let count = |status: Status| by_status.of(is_card, status);
+            Counts {
+                pass: count(Status::Pass),
+                fail: count(Status::Fail) + count(Status::Breach),
+                unchecked: count(Status::Unchecked) + count(Status::Arriving),
+            }
+        });
+        Self {
             selection,
-            calls: Counts::default(),
-            cards: Counts::default(),
-            breaches: 0,
-            answers: 0,
+            calls,
+            cards,
+            breaches: by_status.of_both(Status::Breach),
+            answers: by_status.of_both(Status::Answer),
             damaged: store.count(Status::Damaged),
             skipped,
-            filtered: 0,
-        };
-        let mut selected = 0;
-        for row in selection.rows() {
-            let counts = if row.is_card() { &mut summary.cards } else { &mut summary.calls };
-            *match row.status() {
-                Status::Pass => &mut counts.pass,
-                Status::Fail | Status::Breach => &mut counts.fail,
-                Status::Answer => &mut summary.answers,
-                _ => &mut counts.unchecked,
-            } += 1;
-            summary.breaches += usize::from(row.status() == Status::Breach);
-            selected += 1;
+            filtered: store.reported_rows() - by_status.reported(),
         }
-        summary.filtered = store.reported_rows() - selected;
-        summary
     }
 
     pub fn exit_status(&self, allow_unchecked: bool) -> u8 {
@@ -137,15 +132,11 @@ pub fn verdict(status: u8, paint: Paint) -> String {
 
 /// Damaged records, logs that gave nothing, and schemas that no call used.
 pub fn warnings(store: &Store, check_unused: bool) -> Vec<String> {
-    let damaged = store.rows().filter(|row| row.status() == Status::Damaged).take(store.count(Status::Damaged));
-    let mut lines: Vec<String> = damaged
-        .map(|row| {
-            row.source()
-                .open_error
-                .clone()
-                .unwrap_or_else(|| format!("{}:{}: damaged record: {}", row.source().name, row.line(), row.text()))
-        })
-        .collect();
+    let mut lines = Vec::new();
+    store.read_with_status(Status::Damaged, |row| {
+        let damage = || format!("{}:{}: damaged record: {}", row.source().name, row.line(), row.text());
+        lines.push(row.source().open_error.clone().unwrap_or_else(damage));
+    });
     for source in store.sources.iter().filter(|source| source.open_error.is_none()) {
         match source.counts.hint {
             Some(hint) if source.counts.known == 0 => {
@@ -172,7 +163,7 @@ fn unused_schemas(store: &Store) -> Vec<String> {
     let overrides = store.overrides();
     let is_used = |id: OverrideId| store.tools.iter().any(|tool| tool.schema_override == Some(id));
     let unused = overrides.tool_entries().filter(|(id, entry)| !is_used(*id) && !overrides.is_part(entry));
-    let has_answers = || store.rows().any(|row| row.is_card());
+    let has_answers = || store.table().counts().cards() > 0;
     let card = overrides
         .card()
         .filter(|card| !is_used(*card) && !has_answers())

@@ -224,6 +224,10 @@ pub struct Matcher {
 }
 
 impl Matcher {
+    pub fn is_empty(&self) -> bool {
+        self.filter.is_empty()
+    }
+
     pub fn matches(&self, row: RowView) -> bool {
         row.status() != Status::Withdrawn
             && self

@@ -43,13 +43,15 @@ impl Store {
         })
     }
 
-    #[inline]
+    // Inlined, a row is built in its place in the table and never copied.
+    #[inline(always)]
     pub fn add_row(&mut self, row: Row) -> RowId {
         let id = self.rows.push(row);
-        self.refresh(id);
         if matches!(row.kind, RowKind::Call(_) | RowKind::Answer) {
             self.conversations.add_row(row.conversation, id, row.time);
             self.enqueue(id);
+        } else {
+            self.refresh(id);
         }
         if let Some(turn) = row.turn {
             self.conversations[turn].first_row.get_or_insert(id);
@@ -113,7 +115,7 @@ impl Store {
     }
 
     pub fn set_tool(&mut self, id: RowId, tool: ToolId) {
-        self.rows.get_mut(id).kind = RowKind::Call(tool);
+        self.rows.set_kind(id, RowKind::Call(tool));
         self.enqueue(id);
     }
 
@@ -164,6 +166,7 @@ impl Store {
     /// Puts another call or answer in a row's place. Its old verdict stands until the new one is there.
     pub fn replace_row(&mut self, id: RowId, row: Row) {
         let old = self.rows[id];
+        self.rows.set_kind(id, row.kind);
         *self.rows.get_mut(id) =
             Row { status: old.status, validation: old.validation, conversation: old.conversation, ..row };
         self.rows.clear_details(id);
@@ -186,7 +189,7 @@ impl Store {
 
     /// Takes back a row that turned out not to be one.
     pub fn withdraw(&mut self, id: RowId) {
-        self.rows.get_mut(id).kind = RowKind::Withdrawn;
+        self.rows.set_kind(id, RowKind::Withdrawn);
         self.enqueue(id);
         self.refresh(id);
     }
@@ -225,12 +228,13 @@ impl Store {
             {
                 Status::Answer
             }
+            // Only a failure's status depends on the evidence, which takes a while to gather.
+            (_, Some(Gate::Pass)) => Status::Pass,
             (_, Some(gate)) => status(gate, row.result.map(|result| result.outcome), self.evidence(row)),
         };
         let is_error =
             row.result.is_some_and(|result| matches!(result.outcome, Outcome::Error | Outcome::ErrorAsSuccess));
-        self.rows.set_host_error(id, is_error && matches!(status, Status::Pass | Status::Unchecked));
-        self.rows.set_status(id, status);
+        self.rows.set_status(id, status, is_error && matches!(status, Status::Pass | Status::Unchecked));
     }
 
     #[inline]

@@ -10,12 +10,15 @@ mod examples;
 pub mod findings;
 mod messages;
 mod neighbours;
+mod read_cache;
 mod row;
+mod row_pages;
 mod row_table;
 mod sendings;
 mod sources;
 mod spool;
 mod status;
+mod temp_file;
 mod tools;
 mod validation;
 mod view;
@@ -37,7 +40,7 @@ pub use row_table::RowTable;
 pub use sendings::Sendings;
 pub use sources::{LogId, RecordPlace, Source, SourceId, Sources};
 pub use spool::{Spool, Text};
-pub use status::{Evidence, ResultEvidence, SchemaEvidence, Status};
+pub use status::{Evidence, ResultEvidence, SchemaEvidence, Status, StatusCounts};
 pub use tools::{Tool, ToolId, ToolTable};
 pub use validation::{Flips, ValidationBatch};
 pub use view::{Reply, RowView};
@@ -47,6 +50,7 @@ use crate::ids::Id;
 use crate::overrides::SchemaOverrides;
 use crate::schema::SchemaRegistry;
 use messages::Messages;
+use read_cache::ReadCache;
 use validation::ValidationQueue;
 
 /// How much a [`Store`] keeps, and where.
@@ -55,8 +59,13 @@ pub struct Retention {
     /// Messages, timelines and the outputs of calls that succeeded, which no verdict needs.
     pub context: bool,
     /// Bytes of text to hold in memory before the rest goes to a temporary file.
-    pub memory: usize,
+    pub text_bytes: usize,
+    /// How many of the newest rows to hold in memory.
+    pub rows: usize,
 }
+
+/// How many neighbouring rows of a pass share one cache.
+pub const ROWS_PER_READ: usize = 4096;
 
 /// The parts are separate types, each with its own rules. Rows change only through the methods in `edits.rs`.
 pub struct Store {
@@ -80,11 +89,11 @@ pub struct Store {
 impl Store {
     pub fn new(overrides: Arc<SchemaOverrides>, retention: Retention) -> Self {
         Self {
-            rows: RowTable::default(),
+            rows: RowTable::new(retention.rows),
             queue: ValidationQueue::default(),
             overrides,
             messages: Messages::default(),
-            spool: Spool::new(retention.memory),
+            spool: Spool::new(retention.text_bytes),
             sources: Sources::default(),
             tools: ToolTable::default(),
             conversations: Conversations::new(retention.context),
@@ -117,7 +126,24 @@ impl Store {
 
     #[inline]
     pub fn row(&self, index: usize) -> RowView<'_> {
-        RowView::new(self, RowId::new(index))
+        RowView::new(self, RowId::new(index), None)
+    }
+
+    /// Gives `visit` the rows at these indexes. Unlike [`Self::row`], it keeps none of them in memory.
+    pub fn read(&self, indexes: impl IntoIterator<Item = usize>, mut visit: impl FnMut(RowView)) {
+        let mut indexes = indexes.into_iter().peekable();
+        while let Some(first) = indexes.peek().copied() {
+            let cache = ReadCache::default();
+            while let Some(index) = indexes.next_if(|index| index.abs_diff(first) < ROWS_PER_READ) {
+                visit(RowView::new(self, RowId::new(index), Some(&cache)));
+            }
+        }
+    }
+
+    /// Like [`Self::read`], for every row with this status.
+    pub fn read_with_status(&self, status: Status, mut visit: impl FnMut(RowView)) {
+        let searched = if self.count(status) > 0 { self.len() } else { 0 };
+        self.read(0..searched, |row| _ = (row.status() == status).then(|| visit(row)));
     }
 
     /// Every row and notice, in order of first appearance.
@@ -126,13 +152,12 @@ impl Store {
     }
 
     pub fn count(&self, status: Status) -> usize {
-        self.rows.count(status)
+        self.rows.counts().of_both(status)
     }
 
     /// How many rows are calls or answers.
     pub fn reported_rows(&self) -> usize {
-        self.len()
-            - [Status::Withdrawn, Status::Damaged, Status::Error].map(|status| self.count(status)).iter().sum::<usize>()
+        self.rows.counts().reported()
     }
 
     /// What to do, if there are no rows because spans were recorded without content.

@@ -22,7 +22,7 @@ define_id!(ExplanationId);
 /// Milliseconds since 1970.
 pub type Time = NonZeroI64;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, bitcode::Encode, bitcode::Decode)]
 pub enum RowKind {
     Call(ToolId),
     Answer,
@@ -32,7 +32,7 @@ pub enum RowKind {
 }
 
 /// Where a record was.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, bitcode::Encode, bitcode::Decode)]
 pub struct RecordRef {
     pub source: SourceId,
     pub line: u32,
@@ -41,7 +41,7 @@ pub struct RecordRef {
 }
 
 /// The response that a row was part of.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, bitcode::Encode, bitcode::Decode)]
 pub enum ResponseRef {
     #[default]
     Unknown,
@@ -52,7 +52,7 @@ pub enum ResponseRef {
 }
 
 /// The best copy of a call that the log has.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, bitcode::Encode, bitcode::Decode)]
 pub enum SeenIn {
     /// A response or a saved item.
     Output,
@@ -80,7 +80,7 @@ pub enum Irregularity {
 }
 
 /// The log's own schema for a row.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, bitcode::Encode, bitcode::Decode)]
 pub enum LoggedSchema {
     #[default]
     None,
@@ -100,7 +100,7 @@ impl LoggedSchema {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, bitcode::Encode, bitcode::Decode)]
 pub struct RowResult {
     pub outcome: Outcome,
     pub evidence: ResultEvidence,
@@ -120,7 +120,7 @@ pub struct RowResult {
 }
 
 /// The state of validating a row's arguments or answer. A result's is in [`RowDetails`](super::row_table::RowDetails).
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, bitcode::Encode, bitcode::Decode)]
 pub struct Validation {
     /// `None` until it is first validated.
     pub gate: Option<Gate>,
@@ -139,7 +139,7 @@ pub struct Validation {
     pub(super) has_host_error: bool,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, bitcode::Encode, bitcode::Decode)]
 pub struct Row {
     pub kind: RowKind,
     pub status: Status,

@@ -5,11 +5,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use hashbrown::HashMap;
-use strum::EnumCount;
 
-use super::{Row, RowId, Status, Text};
+use super::read_cache::ReadCache;
+use super::row_pages::RowPages;
+use super::{Row, RowId, RowKind, Status, StatusCounts, Text};
 use crate::gate::Verdict;
-use crate::ids::{Id, IdVec};
+use crate::ids::Id;
 use crate::schema::{SchemaId, ToolSet};
 
 /// What few rows have.
@@ -31,9 +32,9 @@ pub struct RowDetails {
 }
 
 pub struct RowTable {
-    rows: IdVec<RowId, Row>,
+    rows: RowPages,
     details: HashMap<RowId, RowDetails>,
-    counts: [usize; Status::COUNT],
+    counts: StatusCounts,
     host_errors: usize,
     /// In order.
     withdrawn: Vec<RowId>,
@@ -41,29 +42,26 @@ pub struct RowTable {
     touched: AtomicUsize,
 }
 
-impl Default for RowTable {
-    fn default() -> Self {
+impl RowTable {
+    pub(super) fn new(unpacked_rows: usize) -> Self {
         Self {
-            rows: IdVec::default(),
+            rows: RowPages::new(unpacked_rows),
             details: HashMap::new(),
-            counts: [0; Status::COUNT],
+            counts: StatusCounts::default(),
             host_errors: 0,
             withdrawn: Vec::new(),
             touched: usize::MAX.into(),
         }
     }
-}
 
-impl RowTable {
+    #[inline]
+    pub(super) fn get<'a>(&'a self, id: RowId, cache: Option<&'a ReadCache>) -> &'a Row {
+        self.rows.get(id, cache)
+    }
+
     /// How many calls did not fail, and got an error from the host.
     pub fn host_errors(&self) -> usize {
         self.host_errors
-    }
-
-    #[inline]
-    pub(super) fn set_host_error(&mut self, id: RowId, has_it: bool) {
-        let had_it = std::mem::replace(&mut self.rows[id].validation.has_host_error, has_it);
-        self.host_errors = self.host_errors + usize::from(has_it) - usize::from(had_it);
     }
 
     pub(super) fn len(&self) -> usize {
@@ -73,11 +71,11 @@ impl RowTable {
     /// The ID that the next row will get. Every row so far has a lower one.
     #[inline]
     pub fn next_id(&self) -> RowId {
-        self.rows.next_id()
+        RowId::new(self.len())
     }
 
-    pub(super) fn count(&self, status: Status) -> usize {
-        self.counts[status as usize]
+    pub fn counts(&self) -> &StatusCounts {
+        &self.counts
     }
 
     pub fn withdrawn(&self) -> &[RowId] {
@@ -97,24 +95,35 @@ impl RowTable {
         self.details.remove(&id);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn push(&mut self, row: Row) -> RowId {
-        self.counts[row.status as usize] += 1;
+        *self.counts.of_mut(row.kind == RowKind::Answer, row.status) += 1;
         self.touch(self.next_id());
         self.rows.push(row)
     }
 
-    /// The caller must not change the status through this. [`Self::set_status`] keeps the counts.
+    /// The caller must not change the kind or the status through this, which would falsify the counts.
     #[inline]
     pub(super) fn get_mut(&mut self, id: RowId) -> &mut Row {
-        &mut self.rows[id]
+        self.rows.get_mut(id)
     }
 
+    pub(super) fn set_kind(&mut self, id: RowId, kind: RowKind) {
+        let row = self.rows.get_mut(id);
+        let before = std::mem::replace(&mut row.kind, kind);
+        *self.counts.of_mut(before == RowKind::Answer, row.status) -= 1;
+        *self.counts.of_mut(kind == RowKind::Answer, row.status) += 1;
+    }
+
+    /// `has_host_error` says that it did not fail, and the host answered with an error.
     #[inline]
-    pub(super) fn set_status(&mut self, id: RowId, status: Status) {
-        let before = std::mem::replace(&mut self.rows[id].status, status);
-        self.counts[before as usize] -= 1;
-        self.counts[status as usize] += 1;
+    pub(super) fn set_status(&mut self, id: RowId, status: Status, has_host_error: bool) {
+        let row = self.rows.get_mut(id);
+        let before = std::mem::replace(&mut row.status, status);
+        *self.counts.of_mut(row.kind == RowKind::Answer, before) -= 1;
+        *self.counts.of_mut(row.kind == RowKind::Answer, status) += 1;
+        let had_host_error = std::mem::replace(&mut row.validation.has_host_error, has_host_error);
+        self.host_errors = self.host_errors + usize::from(has_host_error) - usize::from(had_host_error);
         if status == Status::Withdrawn && before != status {
             self.withdrawn.insert(self.withdrawn.partition_point(|other| *other < id), id);
         }
@@ -139,6 +148,6 @@ impl Index<RowId> for RowTable {
 
     #[inline]
     fn index(&self, id: RowId) -> &Row {
-        &self.rows[id]
+        self.get(id, None)
     }
 }

@@ -2,19 +2,16 @@
 //! Offsets into the log would not do, since logs are truncated, compressed and piped.
 
 use std::borrow::Cow;
-use std::fs::File;
-use std::io::{self, Seek, SeekFrom, Write};
 use std::sync::OnceLock;
 
-use positioned_io::ReadAt;
+use super::read_cache::ReadCache;
+use super::temp_file::{Extent, TempFile};
 
-use crate::source::paths::reason;
-
-const CHUNK: usize = 512 << 10;
+const CHUNK: usize = 256 << 10;
 const LENGTH_BITS: u32 = 28;
 
 /// A place in the spool and a length, in eight bytes. That allows 64 GiB of texts, each under 256 MiB.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, bitcode::Encode, bitcode::Decode)]
 pub struct Text([u32; 2]);
 
 impl Text {
@@ -43,8 +40,7 @@ impl Text {
 /// Each text starts in the first [`CHUNK`] bytes of its chunk, so its offset tells the chunk.
 enum Chunk {
     Memory(String),
-    /// Its offset in the file.
-    Disk(u64),
+    Disk(Extent),
 }
 
 pub struct Spool {
@@ -55,9 +51,7 @@ pub struct Spool {
     held: usize,
     /// The first chunk that is still in memory.
     oldest: usize,
-    file: Option<File>,
-    written: u64,
-    write_error: Option<String>,
+    file: TempFile,
     read_error: OnceLock<String>,
 }
 
@@ -69,16 +63,14 @@ impl Spool {
             budget,
             held: 0,
             oldest: 0,
-            file: None,
-            written: 0,
-            write_error: None,
+            file: TempFile::default(),
             read_error: OnceLock::new(),
         }
     }
 
     /// Why text is held in memory that should have gone to the temporary file.
     pub fn write_error(&self) -> Option<&str> {
-        self.write_error.as_deref()
+        self.file.write_error()
     }
 
     /// Why some text was lost, if any was.
@@ -99,76 +91,55 @@ impl Spool {
 
     fn close_chunk(&mut self) {
         self.held += self.open.len();
-        self.chunks.push(Chunk::Memory(std::mem::replace(&mut self.open, String::with_capacity(CHUNK))));
-        while self.held > self.budget && self.write_error.is_none() {
-            if let Err(error) = self.spill_oldest() {
-                let folder = std::env::temp_dir();
-                self.write_error = Some(format!(
-                    "cannot write a temporary file in {}: {}. Rows are kept in memory instead; free some space there or set TMPDIR",
-                    folder.display(),
-                    reason(&error).split(" at path").next().unwrap_or_default()
-                ));
-            }
+        self.chunks.push(Chunk::Memory(std::mem::take(&mut self.open)));
+        while self.held > self.budget
+            && let Chunk::Memory(text) = &mut self.chunks[self.oldest]
+            && let Some(extent) = self.file.append(text.as_bytes())
+        {
+            // Its memory serves the next chunk.
+            self.open = std::mem::take(text);
+            self.chunks[self.oldest] = Chunk::Disk(extent);
+            self.held -= extent.length;
+            self.oldest += 1;
         }
-    }
-
-    fn spill_oldest(&mut self) -> io::Result<()> {
-        let file = match &mut self.file {
-            Some(file) => file,
-            none => none.insert(tempfile::tempfile()?),
-        };
-        if let Chunk::Memory(text) = &self.chunks[self.oldest] {
-            file.seek(SeekFrom::Start(self.written))?;
-            file.write_all(text.as_bytes())?;
-            let length = text.len();
-            self.chunks[self.oldest] = Chunk::Disk(self.written);
-            self.written += length as u64;
-            self.held -= length;
-        }
-        self.oldest += 1;
-        Ok(())
+        self.open.clear();
+        self.open.shrink_to(CHUNK);
+        self.open.reserve(CHUNK);
     }
 
     /// A text that cannot be read back is empty, and [`Self::read_error`] then says why.
     #[inline]
     pub fn get(&self, text: Text) -> Cow<'_, str> {
-        self.try_get(text).unwrap_or_default()
-    }
-
-    #[inline]
-    pub fn try_get(&self, text: Text) -> Option<Cow<'_, str>> {
-        self.try_start(text, text.len())
+        self.try_get(text, None).unwrap_or_default()
     }
 
     /// At most `limit` bytes from the start of a text.
     pub fn start(&self, text: Text, limit: usize) -> Cow<'_, str> {
-        self.try_start(text, limit.min(text.len())).unwrap_or_default()
+        self.get(Text::new(text.offset(), limit.min(text.len())))
     }
 
     #[inline]
-    fn try_start(&self, text: Text, length: usize) -> Option<Cow<'_, str>> {
+    pub(super) fn try_get<'a>(&'a self, text: Text, cache: Option<&'a ReadCache>) -> Option<Cow<'a, str>> {
         let (chunk, start) = (text.offset() as usize / CHUNK, text.offset() as usize % CHUNK);
         let held = match self.chunks.get(chunk) {
-            _ if length == 0 => return Some("".into()),
+            _ if text.is_empty() => return Some("".into()),
             None => &self.open,
             Some(Chunk::Memory(held)) => held,
-            Some(Chunk::Disk(offset)) => {
-                let note = |error: io::Error| {
-                    let why = reason(&error);
-                    _ = self.read_error.set(format!(
-                        "cannot read rows back from the temporary file: {why}. Set TMPDIR to a sound disk"
-                    ));
-                };
-                return self.read(offset + start as u64, length).map_err(note).ok().map(Cow::Owned);
-            }
+            Some(Chunk::Disk(whole)) => match cache.and_then(|cache| cache.chunk(chunk, || self.read(*whole))) {
+                Some(held) => held,
+                None => {
+                    return self
+                        .read(Extent { offset: whole.offset + start as u64, length: text.len() })
+                        .map(Cow::Owned);
+                }
+            },
         };
-        Some(held[start..held.floor_char_boundary(start + length)].into())
+        Some(held[start..held.floor_char_boundary(start + text.len())].into())
     }
 
-    fn read(&self, offset: u64, length: usize) -> io::Result<String> {
-        let mut bytes = vec![0; length];
-        self.file.as_ref().ok_or(io::ErrorKind::NotFound)?.read_exact_at(offset, &mut bytes)?;
-        Ok(String::from_utf8(bytes).unwrap_or_else(|cut| String::from_utf8_lossy(cut.as_bytes()).into_owned()))
+    fn read(&self, extent: Extent) -> Option<String> {
+        let bytes = self.file.read(extent).map_err(|why| self.read_error.set(why)).ok()?;
+        Some(String::from_utf8(bytes).unwrap_or_else(|cut| String::from_utf8_lossy(cut.as_bytes()).into_owned()))
     }
 }
 
@@ -182,7 +153,9 @@ mod tests {
         let texts = ["é".repeat(CHUNK), "a".into(), String::new(), "b".repeat(CHUNK - 1), "c".into()];
         let places = texts.each_ref().map(|text| spool.put(text));
         assert!(places.map(|place| spool.get(place)) == texts && spool.read_error().is_none());
-        spool.file.as_ref().unwrap().set_len(0).unwrap();
-        assert!(spool.try_get(places[0]).is_none() && spool.read_error().is_some());
+        let cache = ReadCache::default();
+        assert!((0..200).all(|_| places.map(|place| spool.try_get(place, Some(&cache)).unwrap()) == texts));
+        spool.file.lose_everything();
+        assert!(spool.try_get(places[0], None).is_none() && spool.read_error().is_some());
     }
 }

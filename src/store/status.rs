@@ -3,7 +3,7 @@
 use crate::formats::event::Outcome;
 use crate::gate::Gate;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumCount)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumCount, bitcode::Encode, bitcode::Decode)]
 pub enum Status {
     Pass,
     Fail,
@@ -45,10 +45,41 @@ impl Status {
     }
 }
 
+/// How many calls, and how many cards, have each status. Notices are counted with the calls.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct StatusCounts([[usize; <Status as strum::EnumCount>::COUNT]; 2]);
+
+impl StatusCounts {
+    pub fn of(&self, is_card: bool, status: Status) -> usize {
+        self.0[usize::from(is_card)][status as usize]
+    }
+
+    pub fn of_both(&self, status: Status) -> usize {
+        self.of(false, status) + self.of(true, status)
+    }
+
+    #[inline]
+    pub fn of_mut(&mut self, is_card: bool, status: Status) -> &mut usize {
+        &mut self.0[usize::from(is_card)][status as usize]
+    }
+
+    pub fn cards(&self) -> usize {
+        self.0[1].iter().sum()
+    }
+
+    /// How many are no notices.
+    pub fn reported(&self) -> usize {
+        let notices = [Status::Withdrawn, Status::Damaged, Status::Error].map(|status| self.of_both(status));
+        self.0.as_flattened().iter().sum::<usize>() - notices.iter().sum::<usize>()
+    }
+}
+
 /// How the log's schema for a row was found, from the weakest evidence to the strongest.
 ///
 /// The order is the precedence, and only the kinds from `BareDefinition` on prove a breach. A new guess goes before that.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, strum::EnumIter)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, strum::EnumIter, bitcode::Encode, bitcode::Decode,
+)]
 pub enum SchemaEvidence {
     /// The log has none.
     #[default]
@@ -85,7 +116,7 @@ impl SchemaEvidence {
 }
 
 /// How sure it is that a result answers the row that has it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, bitcode::Encode, bitcode::Decode)]
 pub enum ResultEvidence {
     Certain,
     /// It may answer another call with the same ID, or this call after the host changed its arguments.

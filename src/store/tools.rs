@@ -46,6 +46,13 @@ impl Tool {
     }
 }
 
+#[inline]
+fn identity(called: CalledTool) -> u64 {
+    // Most tools have a name and nothing else.
+    let is_bare = called.kind == ToolKind::Function && called.namespace.is_empty() && called.connection.is_empty();
+    if is_bare { hash(called.name) } else { hash(called) }
+}
+
 #[derive(Default)]
 pub struct ToolTable {
     tools: IdVec<ToolId, Tool>,
@@ -63,7 +70,7 @@ impl ToolTable {
 
     #[inline]
     pub fn find(&self, called: CalledTool) -> Option<ToolId> {
-        self.by_identity.get(&hash(called)).copied()
+        self.by_identity.get(&identity(called)).copied()
     }
 
     pub(super) fn add(&mut self, called: CalledTool, overrides: &SchemaOverrides) -> ToolId {
@@ -75,7 +82,7 @@ impl ToolTable {
             schema_override: overrides.for_tool(called, self.tools.iter().map(Tool::as_called)),
             has_passed: false,
         });
-        self.by_identity.insert(hash(called), id);
+        self.by_identity.insert(identity(called), id);
         id
     }
 

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use super::read_cache::ReadCache;
 use super::{
     Conversation, ConversationId, LoggedSchema, RecordRef, ResultEvidence, Row, RowId, RowKind, SeenIn, Source, Status,
     Store, Text, Time, Tool, Turn,
@@ -21,6 +22,7 @@ pub struct RowView<'a> {
     pub store: &'a Store,
     pub id: RowId,
     pub(super) row: &'a Row,
+    cache: Option<&'a ReadCache>,
 }
 
 /// What the host answered.
@@ -34,12 +36,23 @@ pub struct Reply<'a> {
 
 impl<'a> RowView<'a> {
     #[inline]
-    pub(super) fn new(store: &'a Store, id: RowId) -> Self {
-        Self { store, id, row: &store.rows[id] }
+    pub(super) fn new(store: &'a Store, id: RowId, cache: Option<&'a ReadCache>) -> Self {
+        Self { store, id, row: store.rows.get(id, cache), cache }
+    }
+
+    /// Another row of its store.
+    #[inline]
+    pub(super) fn other(self, id: RowId) -> Self {
+        Self::new(self.store, id, self.cache)
+    }
+
+    #[inline]
+    fn read(self, text: Text) -> Cow<'a, str> {
+        self.store.spool.try_get(text, self.cache).unwrap_or_default()
     }
 
     pub(super) fn nonempty(self, text: Text) -> Option<Cow<'a, str>> {
-        (!text.is_empty()).then(|| self.store.spool.get(text))
+        (!text.is_empty()).then(|| self.read(text))
     }
 
     pub fn index(self) -> usize {
@@ -211,7 +224,7 @@ impl<'a> RowView<'a> {
 
     /// The arguments or the answer as logged, or a notice's message.
     pub fn text(self) -> Cow<'a, str> {
-        self.store.spool.get(self.row.text)
+        self.read(self.row.text)
     }
 
     /// Enough of [`Self::text`] for a summary, however long that is.
@@ -228,7 +241,7 @@ impl<'a> RowView<'a> {
 
     /// The arguments as the host replayed them, if that changed or dropped a value.
     pub fn rewritten(self) -> Option<Cow<'a, str>> {
-        Some(self.store.spool.get(self.store.rows.details(self.id)?.rewritten?))
+        Some(self.read(self.store.rows.details(self.id)?.rewritten?))
     }
 
     /// All of the verdict but its repair, which [`Self::repair`] has.
@@ -256,7 +269,7 @@ impl<'a> RowView<'a> {
 
     /// The JSON value that its result has beside its text.
     pub fn structured_output(self) -> Option<Cow<'a, str>> {
-        Some(self.store.spool.get(self.store.rows.details(self.id)?.structured_output?))
+        Some(self.read(self.store.rows.details(self.id)?.structured_output?))
     }
 
     /// The repaired value as JSON text, if it passes.
@@ -356,7 +369,7 @@ impl<'a> RowView<'a> {
     pub fn reply(self) -> Option<Reply<'a>> {
         self.row.result.map(|result| Reply {
             outcome: result.outcome,
-            text: self.store.spool.get(result.text),
+            text: self.read(result.text),
             record: result.record,
             is_guess: result.evidence == ResultEvidence::Guess,
         })

@@ -19,7 +19,7 @@ pub struct Following {
 
 impl Following {
     pub fn start(path: PathBuf) -> Self {
-        let store: Shared = Arc::new(Store::new(given(), Retention { context: true, memory: 0 }).into());
+        let store: Shared = Arc::new(Store::new(given(), Retention { context: true, text_bytes: 0, rows: 2 }).into());
         let pipeline = Pipeline::new(
             store.clone(),
             Arc::default(),

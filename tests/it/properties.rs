@@ -37,7 +37,7 @@ fn logs() -> impl Strategy<Value = Vec<u8>> {
     })
 }
 
-const PLAIN: Tuning = Tuning { block_size: 8 << 20, workers: 1, memo: false };
+const PLAIN: Tuning = Tuning { block_size: 8 << 20, workers: 1, memo: false, spills_at_once: false };
 
 fn line_schema() -> Value {
     let properties = json!({
@@ -85,7 +85,7 @@ proptest! {
     #[test]
     fn no_shortcut_or_chunking_changes_a_row(log in logs(), block_size in 1..3000_usize, workers in 1..4_usize) {
         let plain = report(&load_text(&[("log", &log)], given(), PLAIN).read());
-        prop_assert_eq!(report(&load_text(&[("log", &log)], given(), Tuning { block_size, workers, memo: true }).read()), plain);
+        prop_assert_eq!(report(&load_text(&[("log", &log)], given(), Tuning { block_size, workers, memo: true, spills_at_once: true }).read()), plain);
     }
 
     #[test]

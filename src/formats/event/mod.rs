@@ -278,7 +278,7 @@ impl Call {
 }
 
 /// Whose kind of call it is, which decides the shape of a result for it. Only `formats/replies.rs` looks inside.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, bitcode::Encode, bitcode::Decode)]
 pub enum CallShape {
     /// The log does not show the API's own call.
     #[default]
@@ -301,7 +301,7 @@ pub enum CallShape {
 }
 
 /// The state of a call's arguments, or of an answer's text.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, bitcode::Encode, bitcode::Decode)]
 pub enum Content {
     #[default]
     Whole,
@@ -324,7 +324,7 @@ pub enum Content {
     NotRecorded,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, bitcode::Encode, bitcode::Decode)]
 pub enum Outcome {
     Success,
     Error,

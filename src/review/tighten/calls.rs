@@ -1,6 +1,5 @@
 //! The calls of one tool, apart from the store that they came from.
 
-use std::borrow::Cow;
 use std::sync::Arc;
 
 use hashbrown::HashMap;
@@ -12,11 +11,11 @@ use crate::schema::{Schema, SchemaId};
 use crate::store::RowView;
 use crate::text::hash;
 
-pub(super) struct Call<'a> {
+pub(super) struct Call {
     /// Its index in the store.
     pub row: usize,
     /// The part of its text that was validated.
-    pub text: Cow<'a, str>,
+    pub text: Box<str>,
     pub gate: Gate,
     schema: Option<SchemaSource>,
 }
@@ -28,8 +27,8 @@ enum SchemaSource {
 }
 
 #[derive(Default)]
-pub struct ToolCalls<'a> {
-    calls: Vec<Call<'a>>,
+pub struct ToolCalls {
+    calls: Vec<Call>,
     latest_schema: Option<(SchemaSource, Arc<Schema>)>,
     is_card: bool,
     asserts_formats: bool,
@@ -43,20 +42,25 @@ pub fn can_teach(row: RowView) -> bool {
         && (row.has_schema() || !row.is_card())
 }
 
-/// The calls of each tool, in order of first appearance.
-pub fn by_tool<'a>(rows: impl Iterator<Item = RowView<'a>>) -> Vec<ToolCalls<'a>> {
-    let (mut tools, mut places) = (Vec::new(), HashMap::new());
-    for row in rows.filter(|row| can_teach(*row)) {
-        let place = *places.entry(hash((row.server(), row.name(), row.is_card()))).or_insert(tools.len());
-        tools.resize_with(tools.len().max(place + 1), ToolCalls::default);
-        tools[place].add(row, row.text());
-    }
-    tools
+#[derive(Default)]
+pub struct CallsByTool {
+    /// In order of first appearance.
+    pub tools: Vec<ToolCalls>,
+    places: HashMap<u64, usize>,
 }
 
-impl<'a> ToolCalls<'a> {
-    /// `text` is the row's own.
-    pub fn add(&mut self, row: RowView, text: Cow<'a, str>) {
+impl CallsByTool {
+    pub fn add(&mut self, row: RowView) {
+        if can_teach(row) {
+            let place = *self.places.entry(hash((row.server(), row.name(), row.is_card()))).or_insert(self.tools.len());
+            self.tools.resize_with(self.tools.len().max(place + 1), ToolCalls::default);
+            self.tools[place].add(row);
+        }
+    }
+}
+
+impl ToolCalls {
+    pub fn add(&mut self, row: RowView) {
         let schema =
             row.schema_override().map(|_| SchemaSource::CommandLine).or(row.logged_schema_id().map(SchemaSource::Log));
         if schema.is_some() && schema != self.latest_source() {
@@ -64,8 +68,7 @@ impl<'a> ToolCalls<'a> {
         }
         self.is_card = row.is_card();
         self.asserts_formats = row.store.overrides().asserts_formats();
-        let part = row.verdict().validated_part(&text);
-        let text = if part.len() == text.len() { text } else { part.to_owned().into() };
+        let text = row.verdict().validated_part(&row.text()).into();
         self.calls.push(Call { row: row.index(), text, gate: row.gate(), schema });
     }
 
@@ -83,7 +86,7 @@ impl<'a> ToolCalls<'a> {
         self.latest_schema.as_ref().map(|(source, _)| *source)
     }
 
-    pub(super) fn iter(&self) -> impl Iterator<Item = &Call<'a>> {
+    pub(super) fn iter(&self) -> impl Iterator<Item = &Call> {
         self.calls.iter()
     }
 

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-pub use calls::{ToolCalls, by_tool, can_teach};
+pub use calls::{CallsByTool, ToolCalls, can_teach};
 pub use rules::Rule;
 
 use crate::gate::Gate;

@@ -192,7 +192,7 @@ impl Validator<'_> {
     #[inline]
     fn against(&mut self, instance: Instance, schema: Option<SchemaId>) -> Verdict {
         // Holding many more would defeat the registry's limit on memory.
-        if self.parsed.len() > 256 {
+        if self.parsed.len() > 64 {
             self.parsed.clear();
         }
         let schema = schema.map(|id| &**self.parsed.entry(id).or_insert_with(|| self.registry.get(id)));

@@ -148,7 +148,7 @@ impl Store {
         let job = Job {
             row: id,
             version: row.validation.version,
-            text: self.spool.try_get(row.text).map(|text| batch.put(&text)),
+            text: self.spool.try_get(row.text, None).map(|text| batch.put(&text)),
             target: if tool.is_some() { Target::Arguments } else { Target::Answer },
             content: row.content,
             schema_override: self.override_of(row),

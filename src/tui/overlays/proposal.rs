@@ -23,7 +23,7 @@ pub(super) fn fill(owner: &Owner, runner: &Runner) -> Option<Content> {
     let (mut calls, rows) = (ToolCalls::default(), 0..runner.store.read().len());
     let add = |calls: &mut ToolCalls, row: RowView| {
         if is_its_call(row) {
-            calls.add(row, row.text().into_owned().into());
+            calls.add(row);
         }
     };
     runner.scan(rows, &mut calls, add, |_, _| None)?;
