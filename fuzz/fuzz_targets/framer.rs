@@ -1,6 +1,7 @@
 //! Any bytes give the same frames whole as in pieces, and decode without a panic.
 #![no_main]
 
+use driftgate::engine::{Tuning, load_text};
 use driftgate::formats::REPEATED_KEYS;
 use driftgate::json::Memo;
 use driftgate::source::{Frame, Framer, Scanner};
@@ -29,9 +30,7 @@ fn frames(input: &[u8], piece: usize, memo: Option<Memo>) -> Vec<(u32, String)> 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let whole = frames(input, input.len().max(1), None);
     assert_eq!(whole, frames(input, 1 + input.len() % 13, Some(Memo::new(REPEATED_KEYS))));
-    driftgate::engine::load_text(
-        &[("log", input)],
-        Default::default(),
-        driftgate::engine::Tuning { block_size: 1 << 16, workers: 1, memo: true },
-    );
+    let tuning = Tuning { block_size: 1 << 16, workers: 1, ..Tuning::default() };
+    let store = load_text(&[("log", input)], Default::default(), tuning);
+    store.read().rows().for_each(|row| _ = row.findings().count());
 });

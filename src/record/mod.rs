@@ -14,9 +14,9 @@
 mod child;
 mod decompress;
 mod exchange;
-mod file;
+pub mod file;
 mod log;
-mod payloads;
+pub mod payloads;
 mod proxy;
 mod stdio;
 mod tee;
