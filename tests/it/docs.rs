@@ -1,6 +1,9 @@
 //! The manual says what the program does.
 
 use std::fmt::Write;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
 
 use driftgate::gate::causes;
 use driftgate::review::filter;
@@ -40,21 +43,68 @@ fn every_name_has_its_place_in_the_manual() {
     assert_documented("themes", "", theme::ROLES.iter().chain(theme::BUILT_IN.iter().map(|(name, _)| name)));
 }
 
+fn pages() -> impl Iterator<Item = PathBuf> {
+    std::fs::read_dir(root("docs")).unwrap().map(|entry| entry.unwrap().path()).chain([root("README.md")])
+}
+
+fn is_updating() -> bool {
+    std::env::var("INSTA_UPDATE").is_ok_and(|mode| mode == "always")
+}
+
+/// Runs a page's `console` blocks in a copy of the samples, and returns the page with what they printed.
+fn with_real_output(page: &str) -> String {
+    let folder = Folder::new();
+    assert!(Command::new("cp").arg("-R").arg(root("samples")).arg(folder.path("")).status().unwrap().success());
+    let programs = Path::new(env!("CARGO_BIN_EXE_driftgate")).parent().unwrap();
+    let path = format!("{}:{}", programs.display(), std::env::var("PATH").unwrap());
+    let (mut real, mut working_folder, mut is_console) = (String::new(), folder.path(""), false);
+    for line in page.split_inclusive('\n') {
+        is_console = line == "```console\n" || (is_console && line != "```\n");
+        match line.strip_prefix("$ ").filter(|_| is_console) {
+            Some(command) if let Some(inner) = command.strip_prefix("cd ") => {
+                working_folder.push(inner.trim());
+                real.push_str(line);
+            }
+            Some(command) => {
+                let mut shell = assert_cmd::Command::new("sh");
+                shell.args(["-c", &format!("exec 2>&1; {command}")]).current_dir(&working_folder).env("PATH", &path);
+                real.extend([line, &Run::of(shell.timeout(Duration::from_secs(120))).out]);
+            }
+            None if is_console && !line.starts_with("```") => {}
+            None => real.push_str(line),
+        }
+    }
+    real
+}
+
+/// With INSTA_UPDATE=always it writes the output into the pages.
+#[test]
+#[cfg(all(unix, feature = "record"))]
+fn the_output_in_the_manual_is_the_real_output() {
+    let mut commands = 0;
+    for file in pages() {
+        let page = std::fs::read_to_string(&file).unwrap();
+        let real = with_real_output(&page);
+        commands += page.matches("\n$ ").count();
+        if page != real {
+            assert!(is_updating(), "{} should be:\n{real}", file.display());
+            std::fs::write(&file, real).unwrap();
+        }
+    }
+    assert!(commands > 10);
+}
+
 #[test]
 fn every_command_on_the_samples_runs() {
-    let pages = std::fs::read_dir(root("docs")).unwrap().map(|entry| entry.unwrap().path()).chain([root("README.md")]);
-    let text: String = pages.map(|page| std::fs::read_to_string(page).unwrap()).collect();
+    let text: String = pages().map(|page| std::fs::read_to_string(page).unwrap()).collect();
     let is_report = |command: &&str| {
         ["check", "drift", "extract", "lint", "compare", "tighten", "repro"]
             .iter()
             .any(|name| command.starts_with(name))
             && command.contains("samples/")
     };
-    let commands: Vec<&str> = text
-        .lines()
-        .filter_map(|line| line.trim_start_matches("$ ").strip_prefix("driftgate "))
-        .filter(is_report)
-        .collect();
+    let commands: Vec<&str> =
+        text.lines().filter_map(|line| line.strip_prefix("driftgate ")).filter(is_report).collect();
     assert!(!commands.is_empty());
     for command in commands {
         let run = run_in(&root(""), command);
@@ -107,7 +157,7 @@ fn svg(buffer: &Buffer) -> String {
 #[test]
 fn the_readmes_picture_is_the_real_screen() {
     let picture = svg(Screen::demo(132, 29, "dark").keys("nn").buffer());
-    if std::env::var("INSTA_UPDATE").is_ok_and(|mode| mode == "always") {
+    if is_updating() {
         std::fs::write(root("docs/screen.svg"), &picture).unwrap();
     }
     assert!(read("docs/screen.svg") == picture, "the screen has changed: run the tests with INSTA_UPDATE=always");
