@@ -20,7 +20,7 @@ define_id! {
 }
 
 /// How many bytes of schema text one generation of the cache starts with room for.
-const CACHE_BYTES: usize = 32 << 10;
+const CACHE_BYTES: usize = 128 << 10;
 /// Even the shortest schema costs this much of that room, since a validator has a fixed cost.
 const MIN_WEIGHT: usize = 512;
 
@@ -47,6 +47,8 @@ struct State {
     older: HashMap<SchemaId, Arc<Schema>>,
     recent_bytes: usize,
     capacity: usize,
+    /// The log has more schemas than fit, so many of them may be used only once.
+    has_overflowed: bool,
     patterns: PatternCache,
 }
 
@@ -64,6 +66,7 @@ impl Default for SchemaRegistry {
             older: HashMap::new(),
             recent_bytes: 0,
             capacity: CACHE_BYTES,
+            has_overflowed: false,
             patterns: PatternCache::new(),
         }))
     }
@@ -93,6 +96,7 @@ impl SchemaRegistry {
         if let Some(schema) = state.recent.get(&id) {
             return schema.clone();
         }
+        let was_kept = state.older.contains_key(&id);
         let schema = match state.older.remove(&id) {
             Some(schema) => schema,
             None => {
@@ -105,7 +109,7 @@ impl SchemaRegistry {
                 })
             }
         };
-        let dropped = state.keep(id, schema.clone());
+        let dropped = state.keep(id, schema.clone(), was_kept);
         // Freeing validators takes a while, and other workers must not wait for it.
         drop(state);
         drop(dropped);
@@ -139,12 +143,17 @@ impl State {
     }
 
     /// Returns the schemas that this pushes out of the cache.
-    fn keep(&mut self, id: SchemaId, schema: Arc<Schema>) -> HashMap<SchemaId, Arc<Schema>> {
+    fn keep(&mut self, id: SchemaId, schema: Arc<Schema>, was_kept: bool) -> HashMap<SchemaId, Arc<Schema>> {
+        // The worker that compiled a schema frees it far faster than another would.
+        if self.has_overflowed && self.entries[id].times_parsed == 1 && !was_kept {
+            return HashMap::new();
+        }
         self.recent.insert(id, schema);
         self.recent_bytes += self.entries[id].weight();
         if self.recent_bytes <= self.capacity {
             return HashMap::new();
         }
+        self.has_overflowed = true;
         self.recent_bytes = 0;
         self.patterns = PatternCache::new();
         std::mem::replace(&mut self.older, std::mem::take(&mut self.recent))
@@ -175,7 +184,8 @@ mod tests {
         let (unused, used) = (add(&registry, r#"{"const":"a"}"#), add(&registry, r#"{"const":"b"}"#));
         let handles = [unused, used].map(|id| Arc::downgrade(&registry.get(id)));
         for number in 0..2000 {
-            registry.get(add(&registry, &format!(r#"{{"const":{number}}}"#)));
+            let other = add(&registry, &format!(r#"{{"const":{number}}}"#));
+            (0..2).for_each(|_| _ = registry.get(other));
             registry.get(used);
         }
         assert_eq!(handles.each_ref().map(|handle| handle.upgrade().is_some()), [false, true]);

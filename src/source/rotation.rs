@@ -28,7 +28,10 @@ impl PartName {
         let full = path.file_name().unwrap_or_default().to_string_lossy();
         let name = [".gz", ".zst"].iter().find_map(|ending| full.strip_suffix(ending)).unwrap_or(&full);
         let is_compressed = name != full;
-        let may_be_rotated = name.contains(|character: char| character.is_ascii_digit()) || name.contains(".old");
+        // The pattern is slow, and a folder may hold very many names that plainly have no date and no number.
+        let has_date = name.split(['-', '_', '.']).skip(1).any(|word| word.starts_with("19") || word.starts_with("20"));
+        let has_number = name.split('.').skip(1).any(|word| word == "old" || word.parse::<u32>().is_ok());
+        let may_be_rotated = has_date || has_number;
         let Some(found) = may_be_rotated.then(|| ROTATED.captures(name)).flatten() else {
             let log = if is_compressed { path.with_file_name(name) } else { path.into() };
             return Self { log, date: String::new(), number: None, is_compressed };

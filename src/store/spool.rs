@@ -12,23 +12,23 @@ const LENGTH_BITS: u32 = 28;
 
 /// A place in the spool and a length, in eight bytes. That allows 64 GiB of texts, each under 256 MiB.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, bitcode::Encode, bitcode::Decode)]
-pub struct Text([u32; 2]);
+pub struct Text(u32, u32);
 
 impl Text {
     #[inline]
     fn new(offset: u64, length: usize) -> Self {
         let bits = offset << LENGTH_BITS | length as u64;
-        Self([(bits >> 32) as u32, bits as u32])
+        Self((bits >> 32) as u32, bits as u32)
     }
 
     #[inline]
     fn offset(self) -> u64 {
-        (u64::from(self.0[0]) << 32 | u64::from(self.0[1])) >> LENGTH_BITS
+        (u64::from(self.0) << 32 | u64::from(self.1)) >> LENGTH_BITS
     }
 
     #[inline]
     pub fn len(self) -> usize {
-        (self.0[1] & ((1 << LENGTH_BITS) - 1)) as usize
+        (self.1 & ((1 << LENGTH_BITS) - 1)) as usize
     }
 
     #[inline]

@@ -26,6 +26,13 @@ struct Member {
     seen: Option<(FileId, Stamp)>,
 }
 
+impl Member {
+    fn has_changed(&self) -> bool {
+        let metadata = fs::metadata(&self.real).ok();
+        metadata.map(|metadata| (FileId::of(&self.real, &metadata), stamp(&metadata))) != self.seen
+    }
+}
+
 /// A stretch of text, and the file that it is being read from.
 pub(super) struct Part<C: Consumer> {
     /// `None` once it has ended.
@@ -64,6 +71,7 @@ impl<C: Consumer> LogFiles<C> {
             }
             return;
         }
+        self.members.reserve_exact(1);
         self.members.push(Member { name: PartName::of(&real), real, shown: shown.into(), in_folder, seen: None });
         self.members.sort_by_cached_key(|member| member.name.age());
     }
@@ -109,7 +117,9 @@ impl<C: Consumer> LogFiles<C> {
     }
 
     pub fn finish(&mut self, shared: &mut Shared<C>) {
-        self.parts.drain(..).filter_map(|part| part.state).for_each(|state| shared.consumer.end(state, false));
+        // Taking the list frees it, which counts in a folder of many logs.
+        let states = std::mem::take(&mut self.parts).into_iter().filter_map(|part| part.state);
+        states.for_each(|state| shared.consumer.end(state, false));
         shared.consumer.close(self.log);
     }
 
@@ -130,17 +140,16 @@ impl<C: Consumer> LogFiles<C> {
             self.ignored.retain(|_, stamp| stamp.is_none());
             self.members.iter_mut().filter(|member| !member.name.is_current()).for_each(|member| member.seen = None);
         }
-        let changed = |member: &Member| {
-            let metadata = fs::metadata(&member.real).ok();
-            metadata.map(|metadata| (FileId::of(&member.real, &metadata), stamp(&metadata))) != member.seen
-        };
         let is_being_read = |member: &Member| {
             let id = FileId::at(&member.real);
             id.is_some() && self.parts.iter().any(|part| part.file == id)
         };
         // A rotation's copy must be read before the file that follows it, and its own event may not have come yet.
         let may_have_rotated = is_late
-            && self.members.iter().any(|member| member.name.is_current() && changed(member) && !is_being_read(member));
+            && self
+                .members
+                .iter()
+                .any(|member| member.name.is_current() && member.has_changed() && !is_being_read(member));
         // What the current file holds before the listing cannot have been copied away unseen.
         let head_before = may_have_rotated.then(|| head_at(&self.name));
         if may_have_rotated && (is_named_file || !self.parts.is_empty()) {
@@ -208,8 +217,7 @@ impl<C: Consumer> LogFiles<C> {
         follows_rotation: bool,
     ) -> io::Result<bool> {
         let member = &mut self.members[place];
-        let listed = fs::metadata(&member.real)?;
-        if member.seen == Some((FileId::of(&member.real, &listed), stamp(&listed))) {
+        if member.seen.is_some() && !member.has_changed() {
             return Ok(false);
         }
         // The name may lead to another file by now, so its identity is taken from the open one.

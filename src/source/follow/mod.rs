@@ -188,7 +188,8 @@ impl<C: Consumer> Follower<C> {
 
     fn visit(&mut self, index: usize, renamed: &HashSet<PathBuf>) {
         // A file that another log has read was renamed into this one, or else has two paths.
-        for (id, real) in self.logs[index].files_of_other_logs(&self.shared) {
+        let of_others = self.shared.keeps_following.then(|| self.logs[index].files_of_other_logs(&self.shared));
+        for (id, real) in of_others.unwrap_or_default() {
             let owner = self.shared.owners[&id];
             if let Some(moved) = self.logs[owner].give_up(id) {
                 self.shared.owners.insert(id, index);

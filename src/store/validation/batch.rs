@@ -104,7 +104,8 @@ impl ValidationBatch {
 
     pub fn validate(&mut self) {
         let Some((overrides, registry)) = &self.schemas else { return };
-        let mut validator = Validator { overrides, registry, parsed: HashMap::new(), tape: &mut self.tape };
+        let mut validator =
+            Validator { overrides, registry, parsed: HashMap::new(), last_added: None, tape: &mut self.tape };
         self.results.extend(self.jobs.drain(..).map(|job| validator.run(&job, &self.text)));
     }
 }
@@ -114,6 +115,7 @@ struct Validator<'a> {
     registry: &'a SchemaRegistry,
     /// The schemas that this batch has used, which spares it the registry's lock.
     parsed: HashMap<SchemaId, Arc<Schema>>,
+    last_added: Option<SchemaId>,
     tape: &'a mut Tape,
 }
 
@@ -191,12 +193,22 @@ impl Validator<'_> {
 
     #[inline]
     fn against(&mut self, instance: Instance, schema: Option<SchemaId>) -> Verdict {
-        // Holding many more would defeat the registry's limit on memory.
-        if self.parsed.len() > 64 {
-            self.parsed.clear();
+        if let Some(new) = schema.filter(|id| !self.parsed.contains_key(id)) {
+            self.make_room();
+            self.last_added = Some(new);
         }
         let schema = schema.map(|id| &**self.parsed.entry(id).or_insert_with(|| self.registry.get(id)));
         gate::validate(instance, schema.map_or(Expectation::Nothing, Expectation::Schema), self.tape)
+    }
+
+    /// Holding many schemas, or those that the registry did not keep, would defeat its limit on memory.
+    fn make_room(&mut self) {
+        if let Some(last) = self.last_added.filter(|id| Arc::strong_count(&self.parsed[id]) == 1) {
+            self.parsed.remove(&last);
+        }
+        if self.parsed.len() > 256 {
+            self.parsed.clear();
+        }
     }
 
     fn validate_output(&mut self, output: &Output, text: &str) -> Verdict {
