@@ -39,10 +39,7 @@ pub(super) fn link(cx: &mut Context, record: &mut Record, event: &StreamEvent) {
                 cx.log.streams.note_finish(stream_group, rows);
             }
         }
-        StreamEvent::ItemDone(item) => {
-            let key = StreamKey::new(stream_group, item);
-            _ = is_finished_elsewhere(cx, key).then(|| cx.log.streams.remove(key));
-        }
+        StreamEvent::ItemDone(item) => forget_if_finished(cx, StreamKey::new(stream_group, item)),
         StreamEvent::Done => {
             if let Some(key) = cx.log.streams.take_done(stream_group) {
                 close(cx, key, Ending::Finished);
@@ -69,13 +66,10 @@ pub(super) fn link(cx: &mut Context, record: &mut Record, event: &StreamEvent) {
                 // While another response streams, an unfinished item may be that one's.
                 if !others_are_streaming || is_finished_elsewhere(cx, key) {
                     close(cx, key, Ending::CutOff);
+                    cx.log.streams.finish_item(key);
                 }
             }
-            cx.log
-                .streams
-                .keys(|_| true)
-                .into_iter()
-                .for_each(|key| _ = is_finished_elsewhere(cx, key).then(|| cx.log.streams.remove(key)));
+            cx.log.streams.keys(|_| true).into_iter().for_each(|key| forget_if_finished(cx, key));
         }
         StreamEvent::ExchangeEnded | StreamEvent::ExchangeCancelled => {
             let ending = if matches!(event, StreamEvent::ExchangeEnded) { Ending::CutOff } else { Ending::Cancelled };
@@ -92,6 +86,12 @@ fn is_finished_elsewhere(cx: &Context, key: StreamKey) -> bool {
     let is_finished =
         |call: &ArrivingCall| call.row.is_none_or(|row| cx.store.table()[row].content != Content::Arriving);
     cx.log.streams.get(key).is_some_and(|stream| stream.is_item && stream.calls.iter().all(is_finished))
+}
+
+fn forget_if_finished(cx: &mut Context, key: StreamKey) {
+    if is_finished_elsewhere(cx, key) {
+        cx.log.streams.finish_item(key);
+    }
 }
 
 pub(super) fn close_all(cx: &mut Context) {
@@ -113,16 +113,18 @@ fn find(cx: &mut Context, record: &Record, stream: StreamRef, delta: Option<&Del
     let (streams, stream_group) = (&mut cx.log.streams, record.origin.stream_group());
     match stream {
         StreamRef::Unnamed => Some(StreamKey::unnamed(stream_group)).filter(|key| streams.get(*key).is_some()),
-        // Some servers give every event a new item ID, and then only the index tells.
         StreamRef::Item(_) if delta.is_some_and(|delta| matches!(delta.part, Part::Call(_))) => None,
         StreamRef::Item(item) => {
-            let own = Some(StreamKey::new(stream_group, item)).filter(|key| streams.get(*key).is_some());
+            let own = StreamKey::new(stream_group, item);
+            if streams.get(own).is_some() {
+                return Some(own);
+            }
+            // Some servers give every event a new item ID, and then only the index tells.
             let at_index = |stream: &Stream| {
                 stream.is_item && stream.calls.iter().any(|call| call.index == delta.and_then(|delta| delta.index))
             };
-            own.or_else(|| {
-                streams.keys(|stream| stream.origin.stream_group() == stream_group && at_index(stream)).pop()
-            })
+            let by_index = streams.keys(|stream| stream.origin.stream_group() == stream_group && at_index(stream));
+            by_index.last().copied().filter(|_| !streams.is_finished_item(own))
         }
         StreamRef::Choice { response, choice, has_role } => {
             let key = choice_key(stream_group, response, choice);

@@ -179,3 +179,28 @@ fn a_session_that_speaks_again_after_many_others_keeps_its_calls() {
         (21_001, "BREACH ship success bad-value", "PASS ship")
     );
 }
+
+#[test]
+fn a_late_event_of_a_finished_item_does_not_reach_another_call() {
+    let item = |event: &str, id: &str, arguments: String| {
+        let item = json!({"type": "function_call", "id": id, "call_id": id, "name": "ship", "arguments": arguments});
+        json!({"type": format!("response.output_item.{event}"), "output_index": 0, "item": item})
+    };
+    let arguments = |event: &str, id: &str, field: &str, value: Value| {
+        let name = format!("response.function_call_arguments.{event}");
+        json!({"type": name, "output_index": 0, "item_id": id, field: value.to_string()})
+    };
+    let log = |first: Value, second: Value| {
+        [
+            tool(),
+            item("added", "fc_1", String::new()),
+            item("added", "fc_2", String::new()),
+            arguments("delta", "fc_2", "delta", second),
+            item("done", "fc_1", first.to_string()),
+            arguments("delta", "fc_1", "delta", first.clone()),
+            arguments("done", "fc_1", "arguments", first),
+        ]
+    };
+    assert_eq!(rows(&log(good(), bad())), ["PASS ship", "FAIL ship bad-value"]);
+    assert_eq!(rows(&log(bad(), good())), ["FAIL ship bad-value", "PASS ship"]);
+}

@@ -1,5 +1,7 @@
 //! The streams in one log that have begun and not ended, and the fragments that each has had.
 
+use std::collections::VecDeque;
+
 use hashbrown::HashMap;
 
 use super::RequestId;
@@ -11,6 +13,9 @@ use crate::schema::ToolKind;
 use crate::source::MAX_RECORD;
 use crate::store::RowId;
 use crate::text::hash;
+
+/// How many finished items are remembered, to recognise their late events.
+const REMEMBERED_ITEMS: usize = 1024;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct StreamKey(u64);
@@ -171,6 +176,7 @@ struct StreamGroup {
 pub struct OpenStreams {
     streams: HashMap<StreamKey, Box<Stream>>,
     groups: HashMap<u64, StreamGroup>,
+    finished_items: VecDeque<StreamKey>,
     opened: u64,
 }
 
@@ -205,7 +211,18 @@ impl OpenStreams {
         self.streams.remove(&key)
     }
 
-    /// Returns a stream that was removed to be added to, as its group of streams's latest.
+    /// Forgets an item's stream, but not its name.
+    pub fn finish_item(&mut self, key: StreamKey) {
+        self.streams.remove(&key);
+        self.finished_items.truncate(REMEMBERED_ITEMS);
+        self.finished_items.push_front(key);
+    }
+
+    pub fn is_finished_item(&self, key: StreamKey) -> bool {
+        self.finished_items.contains(&key)
+    }
+
+    /// Puts back a stream that was taken out for a change, as the latest in its group.
     pub fn put_back(&mut self, stream_group: u64, key: StreamKey, stream: Box<Stream>) {
         self.streams.insert(key, stream);
         self.groups.entry(stream_group).or_default().latest = Some(key);
