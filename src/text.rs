@@ -58,11 +58,22 @@ pub fn tool_label<'a>(server: Option<&str>, name: &'a str) -> Cow<'a, str> {
     }
 }
 
+/// An I/O error in words, without the number that the system adds.
+pub fn io_error_text(error: &std::io::Error) -> String {
+    let text = error.to_string();
+    text.split(" (os error").next().unwrap_or(&text).to_lowercase()
+}
+
 /// A count with thousands separators.
 pub fn grouped(count: usize) -> String {
     let digits = count.to_string();
     let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
     groups.join(",")
+}
+
+/// Like [`grouped`], with nothing for zero, so that the other counts in a column stand out.
+pub fn grouped_unless_zero(count: usize) -> String {
+    if count > 0 { grouped(count) } else { String::new() }
 }
 
 /// "1 call", "2 calls", "2 breaches".

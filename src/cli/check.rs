@@ -6,15 +6,15 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow, ensure};
 
 use super::args::{CheckFormat, FailureOptions, Input};
-use super::commands::{Logs, print};
+use super::logs::Logs;
+use super::output::print;
 use super::{paint, parse_filter};
 use crate::report::{self, Out, Paint, Selection, Summary, Values, ci};
 use crate::review::baseline;
-use crate::review::compare::{Basis, Comparison, Tally};
+use crate::review::compare::{Basis, Comparison, GroupCounts};
 use crate::review::filter::Filter;
 use crate::schema::text_of;
-use crate::source::paths::reason;
-use crate::text::{counted, visible};
+use crate::text::{counted, io_error_text, visible};
 
 /// `config` is the file that gave some of the options.
 pub fn run(input: &Input, failure_options: &FailureOptions, format: CheckFormat, config: Option<&Path>) -> Result<u8> {
@@ -52,7 +52,7 @@ pub fn run(input: &Input, failure_options: &FailureOptions, format: CheckFormat,
         notes.extend((!fail_on.is_empty()).then(|| format!("{} matching --fail-on", counted(matching, "row"))));
         notes.extend(config.map(|file| format!("options from {}", visible(&file.display().to_string()))));
         let totals = |paint: Paint| summary.line(status, &notes, paint);
-        let values = if matches!(format, CheckFormat::Github) { Values::Annotations } else { Values::Masked };
+        let values = Values::of_report(matches!(format, CheckFormat::Github));
         // What --fail-on matches must be seen, even if the baseline excuses it.
         let shown = comparison.as_ref().filter(|_| matching == 0);
         print(values, |out| write(format, selection, shown, &totals, out))?;
@@ -94,7 +94,7 @@ fn write(
 }
 
 fn write_baseline(path: &Path, selection: &Selection) -> Result<u8> {
-    super::commands::check_all_read(selection.store)?;
+    super::logs::check_all_read(selection.store)?;
     let drift = report::drift::gather(selection, None);
     ensure!(
         drift.has_checked_rows(),
@@ -109,9 +109,10 @@ fn write_baseline(path: &Path, selection: &Selection) -> Result<u8> {
         "{} exists and is not a baseline. Name another file, or delete this one first",
         path.display()
     );
-    let tally = Tally::of(&drift);
+    let tally = GroupCounts::of(&drift);
     let text = baseline::to_text(&tally)?;
-    std::fs::write(path, text).map_err(|error| anyhow!("cannot write {}: {}", path.display(), reason(&error)))?;
+    std::fs::write(path, text)
+        .map_err(|error| anyhow!("cannot write {}: {}", path.display(), io_error_text(&error)))?;
     let (groups, tools) = (counted(tally.groups.len(), "group"), counted(tally.tools.len(), "tool"));
     print(Values::Masked, |out| writeln!(out, "wrote {groups} of {tools} to {}", path.display()))?;
     Ok(0)

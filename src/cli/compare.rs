@@ -7,11 +7,12 @@ use std::sync::Arc;
 use anyhow::{Result, bail, ensure};
 
 use super::args::{GateOptions, ReportFormat};
-use super::commands::{Logs, print};
+use super::logs::Logs;
+use super::output::print;
 use super::paint;
 use crate::overrides::SchemaOverrides;
 use crate::report::{self, Paint, Selection, Values, ci};
-use crate::review::compare::{Basis, Comparison, Tally};
+use crate::review::compare::{Basis, Comparison, GroupCounts};
 use crate::review::drift::Drift;
 use crate::store::{Status, Store};
 use crate::text::listed;
@@ -37,7 +38,7 @@ pub fn run(before: &Path, after: Option<&Path>, gate: &GateOptions, format: Repo
     first.report(|earlier| {
         second.report(|later| {
             let (old, new) = (gather(earlier, before, basis == Basis::TwoRuns)?, gather(later, after, true)?);
-            let comparison = Comparison::new(&Tally::of(&old), &new, basis);
+            let comparison = Comparison::new(&GroupCounts::of(&old), &new, basis);
             report(&comparison, (earlier.store, &old), (later.store, &new), format)
         })
     })
@@ -72,13 +73,12 @@ fn report(
         let rows = after.1.tools.iter().map(|tool| after.0.row(tool.last_row));
         let left_out: Vec<_> =
             rows.filter(|row| row.schema_override().is_none() && !row.is_card()).map(|row| row.label()).collect();
-        notes.extend(
-            (!left_out.is_empty())
-                .then(|| format!("called, and gone from the given schemas: {}", listed(&left_out, "and"))),
-        );
+        notes.extend((!left_out.is_empty()).then(|| {
+            format!("these tools were called but are missing from the given schemas: {}", listed(&left_out, "and"))
+        }));
     }
     let (paint, plain) = (paint(&io::stdout()), Paint { enabled: false });
-    let values = if matches!(format, ReportFormat::Github) { Values::Annotations } else { Values::Masked };
+    let values = Values::of_report(matches!(format, ReportFormat::Github));
     print(values, |out| match format {
         ReportFormat::Text => {
             report::compare::text(comparison, &report::compare::schema_changes(before, after), &notes, out, paint)?;

@@ -5,7 +5,7 @@ use std::io::{self, BufRead, Read};
 use anyhow::{Result, bail};
 
 use super::args::SchemaOptions;
-use super::commands;
+use super::output;
 use crate::engine::validate_line;
 use crate::report::{self, Values};
 use crate::source::MAX_RECORD;
@@ -15,7 +15,7 @@ pub fn run(schemas: &SchemaOptions) -> Result<u8> {
         bail!("no schema was named, so every call would be refused. Give --schema FILE or --card FILE");
     }
     let overrides = schemas.load()?;
-    commands::print(Values::Masked, |out| {
+    output::print(Values::Masked, |out| {
         let (mut input, mut line) = (io::stdin().lock(), Vec::new());
         for number in (1..=u32::MAX).cycle() {
             line.clear();

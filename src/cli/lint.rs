@@ -7,7 +7,8 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::args::{FailOn, LintOptions, ReportFormat, SchemaOptions};
-use super::commands::{check_all_read, load, print, warn};
+use super::logs::{check_all_read, load};
+use super::output::{print, warn};
 use super::paint;
 use crate::engine::{self};
 use crate::overrides::{SchemaArgument, SchemaOverrides, has_schema_extension};
@@ -15,8 +16,9 @@ use crate::report;
 use crate::report::{Paint, Values, ci};
 use crate::review::catalogue::Declared;
 use crate::schema::lint::Level;
-use crate::source::paths::{files_in, logs_in, reason};
+use crate::source::paths::{files_in, logs_in};
 use crate::store::Status;
+use crate::text::io_error_text;
 
 /// No schema file is larger, and a log of that size should not be parsed whole to find out.
 const MAX_SCHEMA_BYTES: u64 = 16 << 20;
@@ -90,7 +92,7 @@ pub fn run(paths: &[PathBuf], options: &SchemaOptions, rules: &LintOptions, form
     catalogue.select(|rule| (rules.select.is_empty() || is_in(&rules.select, rule)) && !is_in(&rules.ignore, rule));
     store.read(0..store.len(), |row| catalogue.add(row));
     let has_calls = store.reported_rows() > 0;
-    let values = if matches!(format, ReportFormat::Github) { Values::Annotations } else { Values::Masked };
+    let values = Values::of_report(matches!(format, ReportFormat::Github));
     let totals = report::lint::totals(&catalogue, Paint { enabled: false });
     print(values, |out| match format {
         ReportFormat::Text => report::lint::text(&catalogue, has_calls, out, paint(&io::stdout())),
@@ -104,7 +106,7 @@ pub fn run(paths: &[PathBuf], options: &SchemaOptions, rules: &LintOptions, form
     std::mem::forget(shared.clone());
     check_all_read(&store)?;
     if let Some((path, error)) = unreadable.first() {
-        anyhow::bail!("cannot read {}: {}, so the report is incomplete", path.display(), reason(error));
+        anyhow::bail!("cannot read {}: {}, so the report is incomplete", path.display(), io_error_text(error));
     }
     let mut findings = catalogue.entries.iter().flat_map(|entry| &entry.findings);
     Ok(match findings.any(|(finding, _)| finding.level == Level::Error || rules.fail_on != Some(FailOn::Error)) {

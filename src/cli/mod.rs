@@ -7,6 +7,8 @@ mod compare;
 mod config;
 mod gate;
 mod lint;
+mod logs;
+mod output;
 #[cfg(feature = "record")]
 mod record;
 mod tighten;
@@ -72,10 +74,10 @@ fn run(mut cli: Cli) -> Result<u8> {
         Some(Command::Completions { shell }) => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "driftgate", &mut script);
-            commands::print(Values::AsLogged, |out| out.write_all(&script)).map(|_| 0)
+            output::print(Values::AsLogged, |out| out.write_all(&script)).map(|_| 0)
         }
         Some(Command::Man) => {
-            commands::print(Values::AsLogged, |out| clap_mangen::Man::new(Cli::command()).render(out)).map(|_| 0)
+            output::print(Values::AsLogged, |out| clap_mangen::Man::new(Cli::command()).render(out)).map(|_| 0)
         }
     }
 }

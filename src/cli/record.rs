@@ -7,7 +7,7 @@ use std::sync::Arc;
 use anyhow::{Result, bail};
 
 use super::args::RecordOptions;
-use super::{commands, paint};
+use super::{logs, output, paint};
 use crate::overrides::SchemaOverrides;
 use crate::record::{self, Mode, WHY_NOTHING};
 use crate::report::{self, Selection, Summary};
@@ -37,7 +37,7 @@ pub fn run(options: RecordOptions) -> Result<u8> {
             say("nothing was recorded: no request with a JSON body came.")
         }
         _ if !recording.had_traffic => say(WHY_NOTHING),
-        (_, Some(path)) => summarize(&path).unwrap_or_else(|error| commands::warn([format!("{error:#}")])),
+        (_, Some(path)) => summarize(&path).unwrap_or_else(|error| output::warn([format!("{error:#}")])),
     }
     Ok(recording.status.map_or(0, record::exit_as))
 }
@@ -48,11 +48,11 @@ fn say(line: &str) {
 
 fn summarize(path: &Path) -> Result<()> {
     if path.is_file() {
-        let shared = commands::load(&[path.into()], Arc::new(SchemaOverrides::load(Vec::new(), true)?), false)?;
+        let shared = logs::load(&[path.into()], Arc::new(SchemaOverrides::load(Vec::new(), true)?), false)?;
         let store = shared.read();
-        commands::warn(report::warnings(&store, false));
+        output::warn(report::warnings(&store, false));
         let errors = store.rows().filter(|row| row.status() == Status::Error).rev().take(SHOWN_ERRORS);
-        commands::warn(errors.map(|row| format!("{}: {}", row.place(), row.mask().excerpt(&row.text()))));
+        output::warn(errors.map(|row| format!("{}: {}", row.place(), row.mask().excerpt(&row.text()))));
         let selection = Selection::new(&store, &Filter::default());
         let summary = Summary::of(&selection);
         say(summary.line(summary.exit_status(false), &[], paint(&io::stderr())).trim_end());

@@ -8,15 +8,15 @@ use anyhow::{Result, anyhow, bail, ensure};
 use serde_json::{Value, json};
 
 use super::args::GateOptions;
-use super::commands::{Logs, print, warn};
+use super::logs::Logs;
+use super::output::{print, warn};
 use super::paint;
 use crate::parallel;
 use crate::report::{self, Values};
+use crate::review::record::schema_name;
 use crate::review::tighten::{CallsByTool, Proposal, propose};
-use crate::schema::ToolKind;
-use crate::source::paths::reason;
 use crate::store::Store;
-use crate::text::counted;
+use crate::text::{counted, io_error_text};
 
 pub fn run(paths: &[PathBuf], gate: &GateOptions, folder: Option<&Path>) -> Result<u8> {
     Logs::read(paths, gate, false)?.report(|selection| {
@@ -69,7 +69,7 @@ fn save(proposals: &[Proposal], store: &Store, folder: &Path) -> Result<()> {
     if let Some((path, _)) = files.iter().find(|(path, _)| path.symlink_metadata().is_ok()) {
         bail!("{} exists, and tighten never overwrites a file. Name a new folder with --out", path.display());
     }
-    let failed = |path: &Path, error: io::Error| anyhow!("cannot write {}: {}", path.display(), reason(&error));
+    let failed = |path: &Path, error: io::Error| anyhow!("cannot write {}: {}", path.display(), io_error_text(&error));
     std::fs::create_dir_all(folder).map_err(|error| failed(folder, error))?;
     files.iter().try_for_each(|(path, content)| {
         std::fs::File::create_new(path)
@@ -95,7 +95,7 @@ fn as_file(proposal: &Proposal, all: &[Proposal], store: &Store) -> (String, Val
     if row.is_card() || (is_own_name && !has_namesake) {
         return (row.name().into(), schema);
     }
-    let field = if row.tool_kind() == Some(ToolKind::Mcp) { "inputSchema" } else { "parameters" };
+    let field = schema_name(row);
     let server = row.server().filter(|_| has_namesake);
     (format!("tool-{}", safe(&row.label())), json!({ "name": row.name(), "namespace": server, field: schema }))
 }

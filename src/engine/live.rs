@@ -20,7 +20,7 @@ use crate::source::watch::{Changes, Waker, Watch};
 use crate::store::{Flips, Retention, Store};
 
 /// A key may jump to any row, so all stay in memory.
-const RETENTION: Retention = Retention { context: true, text_bytes: 2 << 20, rows: usize::MAX };
+const RETENTION: Retention = Retention { keeps_messages: true, text_bytes: 2 << 20, rows: usize::MAX };
 /// How often files are looked at when no event comes.
 pub(super) const PATIENCE: Duration = Duration::from_millis(500);
 

@@ -13,19 +13,19 @@ use super::{FileReader, Pipeline, Progress, Shared, Tuning};
 use crate::formats::Keep;
 use crate::overrides::SchemaOverrides;
 use crate::source::follow::Follower;
-use crate::source::paths::{is_standard_input, reason};
+use crate::source::paths::is_standard_input;
 use crate::source::watch::Changes;
 use crate::store::{Retention, SourceId, Status, Store};
-use crate::text::counted;
+use crate::text::{counted, io_error_text};
 
 /// A log of up to about 20 MB needs no temporary file.
-const RETENTION: Retention = Retention { context: true, text_bytes: 8 << 20, rows: 1 << 15 };
+const RETENTION: Retention = Retention { keeps_messages: true, text_bytes: 8 << 20, rows: 1 << 15 };
 
 pub(super) fn unreadable(path: &Path, error: &io::Error) -> anyhow::Error {
     anyhow!(
         "cannot read {}: {}. Give a log file, a folder of logs, or - for standard input",
         path.display(),
-        reason(error)
+        io_error_text(error)
     )
 }
 
@@ -45,16 +45,16 @@ pub(super) fn is_on_disk(path: &Path) -> io::Result<bool> {
     }
 }
 
-/// Reads every log to its end. `context` keeps messages and outputs too.
+/// Reads every log to its end. With `keeps_messages` it also keeps messages and outputs.
 pub fn load(
     paths: &[PathBuf],
     overrides: Arc<SchemaOverrides>,
-    context: bool,
+    keeps_messages: bool,
     progress: &Arc<Progress>,
 ) -> Result<Shared> {
     let on_disk = paths.iter().map(|path| is_on_disk(path).map_err(|error| unreadable(path, &error)));
     let paths: Vec<(bool, &PathBuf)> = on_disk.collect::<Result<Vec<_>>>()?.into_iter().zip(paths).collect();
-    let store = Arc::new(RwLock::new(Store::new(overrides, Retention { context, ..RETENTION })));
+    let store = Arc::new(RwLock::new(Store::new(overrides, Retention { keeps_messages, ..RETENTION })));
     let linker = Arc::default();
     let pipeline = || Pipeline::new(store.clone(), Arc::clone(&linker), Keep::default(), Tuning::default(), || {});
     for run in paths.chunk_by(|a, b| a.0 && b.0) {

@@ -13,9 +13,9 @@ use crate::json::Memo;
 use crate::link::{Linker, Part};
 use crate::parallel::{self, Turns};
 use crate::source::follow::PartStart;
-use crate::source::paths::reason;
 use crate::source::{Block, Blocks, Framer, NOT_TEXT, Scanner};
 use crate::store::{LogId, SourceId, Store, ValidationBatch};
+use crate::text::io_error_text;
 
 /// The shortcuts. No setting changes any row.
 #[derive(Clone, Copy, Debug)]
@@ -165,7 +165,7 @@ impl Pipeline {
         } else {
             let why = format!(
                 "the rest cannot be read: {}. If it is compressed, it may be cut short or corrupt",
-                reason(error)
+                io_error_text(error)
             );
             self.publisher.linker.lock().report_damage(&mut store, &position.part, &why);
         }
@@ -175,8 +175,10 @@ impl Pipeline {
     /// Lists a file or folder that cannot be opened as a damaged source, so that no run over it is green.
     pub fn report_unreadable(&self, name: String, error: &io::Error) {
         let (log, mut store) = (self.add_log(), self.store().write());
-        let why =
-            format!("cannot read {name}: {}. Check its permissions, and that a link leads to a file", reason(error));
+        let why = format!(
+            "cannot read {name}: {}. Check its permissions, and that a link leads to a file",
+            io_error_text(error)
+        );
         let source = store.sources.add(name, None, true, log);
         self.publisher.linker.lock().report_damage(&mut store, &Part::new(source, PartStart::Next), &why);
         store.sources[source].open_error = Some(why);

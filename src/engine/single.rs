@@ -16,7 +16,7 @@ pub fn validate_line(line: &[u8], number: u32, overrides: &Arc<SchemaOverrides>)
     let mut tape = Tape::default();
     let node = tape.parse_record(text).map_err(|error| format!("the line is not JSON: {}", error.kind))?;
     let mut store =
-        Store::new(overrides.clone(), Retention { context: false, text_bytes: usize::MAX, rows: usize::MAX });
+        Store::new(overrides.clone(), Retention { keeps_messages: false, text_bytes: usize::MAX, rows: usize::MAX });
     let mut decoder = Decoder::new(store.registry.clone(), Keep::default());
     match decoder.single_call(node) {
         1 => {}

@@ -42,7 +42,7 @@ pub(super) struct Token {
 #[derive(Clone, Debug, Default)]
 pub struct Tape {
     pub(super) tokens: Vec<Token>,
-    pub(super) shared: Vec<Arc<Known>>,
+    pub(super) shared: Vec<Arc<MemoEntry>>,
     /// Line breaks inside the value.
     pub line_breaks: u32,
     /// Where the first `NaN` or `Infinity` starts.
@@ -51,7 +51,7 @@ pub struct Tape {
 
 /// A container that was lexed before.
 #[derive(Debug)]
-pub(super) struct Known {
+pub(super) struct MemoEntry {
     bytes: Box<[u8]>,
     depth: usize,
     pub tape: Tape,
@@ -62,7 +62,7 @@ pub(super) struct Known {
 /// comparing bytes is far cheaper than lexing them.
 pub struct Memo {
     keys: &'static [&'static str],
-    recent: Vec<Vec<Arc<Known>>>,
+    recent: Vec<Vec<Arc<MemoEntry>>>,
 }
 
 impl Memo {
@@ -300,7 +300,7 @@ impl Lexer<'_> {
             let (end, depth) =
                 tape.lex_with_depth(rest, None).ok().filter(|(end, _)| *end >= Memo::WORTHWHILE_BYTES)?;
             recent.truncate(Memo::KEPT_PER_KEY - 1);
-            recent.insert(0, Arc::new(Known { bytes: rest[..end].into(), depth, tape, hash: hash(&rest[..end]) }));
+            recent.insert(0, Arc::new(MemoEntry { bytes: rest[..end].into(), depth, tape, hash: hash(&rest[..end]) }));
         }
         let known = Arc::clone(&recent[0]);
         let shared = u16::try_from(self.tape.shared.len() + 1).ok().filter(|_| depth + known.depth <= MAX_DEPTH)?;

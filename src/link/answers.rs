@@ -140,7 +140,7 @@ pub(super) fn add_commentary(cx: &mut Context, origin: &Origin, text: &str) {
 /// Takes back an answer that more of the model's work has followed.
 fn keep_as_commentary(cx: &mut Context, origin: &Origin, row: RowId) {
     // A response that is not in a session has its text in its last record too.
-    if cx.store.retention.context && !matches!(origin.response, ResponseRef::Exchange(_)) {
+    if cx.store.retention.keeps_messages && !matches!(origin.response, ResponseRef::Exchange(_)) {
         let Row { conversation, response, time, text, .. } = cx.store.table()[row];
         let text = cx.store.spool.get(text).into_owned();
         cx.store.add_commentary(conversation, response, time, &text);

@@ -138,8 +138,13 @@ fn find_in_response(cx: &mut Context, record: &Record, seen: &Observation) -> Op
 }
 
 #[inline]
+fn key_of(cx: &Context, origin: &Origin, seen: &Observation) -> CallKey {
+    CallKey::of_call(seen.id, cx.store.tools[seen.tool].key, origin.turn)
+}
+
+#[inline]
 fn find_by_id(cx: &mut Context, record: &Record, origin: &Origin, seen: &Observation) -> Option<RowId> {
-    let key = CallKey::of_call(seen.id, cx.store.tools[seen.tool].key, origin.turn);
+    let key = key_of(cx, origin, seen);
     let calls = &cx.sessions.get(cx.store, origin.session).calls;
     let by_item_id = if seen.item_id.is_empty() { &[] } else { calls.rows(CallKey::new(seen.item_id, origin.turn)) };
     let by_call_id = calls.rows(key);
@@ -193,7 +198,7 @@ fn find_approval(cx: &mut Context, record: &Record, seen: &Observation, is_appro
 
 fn see_again(cx: &mut Context, origin: &Origin, id: RowId, seen: &Observation, is_pending: bool) {
     let row = cx.store.table()[id];
-    let key = CallKey::of_call(seen.id, cx.store.tools[seen.tool].key, origin.turn);
+    let key = key_of(cx, origin, seen);
     cx.sessions.get(cx.store, origin.session).calls.note_repeat(key, id);
     if is_unfinished(&row)
         || (row.content == Content::CutOff && seen.content == Content::Whole && origin.is_whole_response)
@@ -240,7 +245,7 @@ pub(super) fn add(cx: &mut Context, origin: &Origin, seen: &Observation, seen_in
         responses::add_row(cx, response, id);
     }
     cx.sessions.unassigned_turn(&cx.store.conversations, origin.turn).into_iter().for_each(|turn| turn.rows.push(id));
-    let key = CallKey::of_call(seen.id, cx.store.tools[seen.tool].key, origin.turn);
+    let key = key_of(cx, origin, seen);
     let session = cx.sessions.get(cx.store, origin.session);
     session.calls.insert(key, id);
     if !seen.item_id.is_empty() && seen.item_id != seen.id {

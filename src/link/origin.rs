@@ -175,7 +175,7 @@ pub(super) fn add_user_message(cx: &mut Context, origin: &Origin, text: &str) {
     if conversation.first_message == 0 {
         conversation.first_message = digest;
     }
-    if cx.store.retention.context {
+    if cx.store.retention.keeps_messages {
         let event = TimelineEvent::Message(Speaker::User, cx.store.spool.put(text));
         cx.store.conversations.add_event(origin.conversation, origin.nearest_time, event);
     }

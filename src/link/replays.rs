@@ -285,7 +285,8 @@ pub(super) fn match_in_conversation(
         let rows = unpaired.rev().take(COMPARED).flat_map(|response| &cx.exchanges[*response].rows).copied();
         elsewhere.extend(rows.filter(|row| cx.store.table()[*row].awaits_result() && !taken.contains(row)));
     }
-    for test in [Test::Exact, Test::SameId, Test::SameArguments, Test::SameName] {
+    for test in [MatchCriterion::Exact, MatchCriterion::SameId, MatchCriterion::SameArguments, MatchCriterion::SameName]
+    {
         for replay in replays.iter_mut().rev().filter(|replay| replay.row.is_none()) {
             replay.row = free.iter().rposition(|row| test.passes(cx, *row, replay)).map(|place| free.remove(place));
         }
@@ -293,7 +294,7 @@ pub(super) fn match_in_conversation(
     for replay in replays.iter_mut().filter(|replay| replay.row.is_none()) {
         replay.row = elsewhere
             .iter()
-            .rposition(|row| Test::SameId.passes(cx, *row, replay))
+            .rposition(|row| MatchCriterion::SameId.passes(cx, *row, replay))
             .map(|place| elsewhere.remove(place));
         replay.evidence = if replay.row.is_some() { ResultEvidence::Guess } else { replay.evidence };
     }
@@ -301,7 +302,7 @@ pub(super) fn match_in_conversation(
 
 /// The ways in which a replayed call can match a row of its conversation, from the surest.
 #[derive(Clone, Copy)]
-enum Test {
+enum MatchCriterion {
     Exact,
     /// The host changed the arguments.
     SameId,
@@ -311,7 +312,7 @@ enum Test {
     SameName,
 }
 
-impl Test {
+impl MatchCriterion {
     fn passes(self, cx: &mut Context, row: RowId, replay: &Replay) -> bool {
         let (call, own) = (&replay.call, cx.store.table()[row]);
         if !has_name_of(cx.store, row, call) {

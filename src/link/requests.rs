@@ -39,7 +39,7 @@ pub(super) fn link(cx: &mut Context, record: &mut Record, request: &Request) {
     schemas::declare_request(cx, &record.origin, &tools);
     if request.kind != RequestKind::Transcript {
         let model = record.origin.model.map_or("", |model| cx.store.conversations.model_name(model));
-        cx.store.sendings.note_request(&tools, request.card_provider, model);
+        cx.store.sent_schemas.note_request(&tools, request.card_provider, model);
     }
     for prompt in &request.system_prompts {
         cx.store.add_system_prompt(conversation, record.origin.nearest_time, record.str(*prompt));

@@ -174,7 +174,7 @@ fn inherit_changes(cx: &mut Context, id: ResponseId, previous: Option<u64>) {
 pub(super) fn note_accepted(cx: &mut Context, id: RequestId) {
     let (request, conversations) = (&cx.exchanges[id], &cx.store.conversations);
     let model = conversations[request.conversation].model.map_or("", |model| conversations.model_name(model));
-    cx.store.sendings.note_accepted(&request.tools, model);
+    cx.store.sent_schemas.note_accepted(&request.tools, model);
 }
 
 /// The response answers one of these requests.

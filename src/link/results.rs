@@ -21,7 +21,7 @@ impl StoredResult {
         let (text, origin) = (record.str(result.text), &record.origin);
         store.examples.note_mentions(origin.conversation, text, record.first_row);
         let was_submitted = result.form == ResultForm::Submitted;
-        let is_kept = store.retention.context || result.outcome != Outcome::Success;
+        let is_kept = store.retention.keeps_messages || result.outcome != Outcome::Success;
         let structured = (!result.structured.is_empty()).then(|| store.spool.put(record.str(result.structured)));
         let result = RowResult {
             outcome: result.outcome,

@@ -325,7 +325,7 @@ pub(super) fn update(cx: &mut Context, origin: &Origin, update: &ToolListUpdate)
     let list = tools.list().cloned();
     if matches!(update, ToolListUpdate::Echo(_)) {
         cx.store
-            .sendings
+            .sent_schemas
             .note_accepted(tools, origin.model.map_or("", |model| cx.store.conversations.model_name(model)));
     }
     let is_in_session = origin.session != cx.log.unassigned;

@@ -11,7 +11,8 @@ use crate::formats::tools::{self, Declared};
 use crate::ids::Id;
 use crate::json::{Document, Node};
 use crate::schema::{Schema, ToolKind, has_rule, misspelt_keyword, read_value};
-use crate::source::paths::{files_in, reason};
+use crate::source::paths::files_in;
+use crate::text::io_error_text;
 
 impl SchemaOverrides {
     /// Fails if a file cannot be read, or if the one schema in it cannot be used.
@@ -85,7 +86,7 @@ fn in_named_file(argument: &SchemaArgument) -> Result<Vec<Entry>> {
 
 fn in_folder(argument: &SchemaArgument) -> Result<Vec<Entry>> {
     let folder = argument.path.display();
-    let files = files_in(&argument.path).map_err(|error| anyhow!("cannot read {folder}: {}", reason(&error)))?;
+    let files = files_in(&argument.path).map_err(|error| anyhow!("cannot read {folder}: {}", io_error_text(&error)))?;
     let mut entries = Vec::new();
     for path in files.into_iter().filter(|path| has_schema_extension(path)) {
         entries.extend(in_file(&SchemaArgument { path, ..argument.clone() }, true)?);

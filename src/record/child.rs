@@ -10,7 +10,7 @@ use signal_hook::{
     iterator::{SignalsInfo, exfiltrator::WithOrigin},
 };
 
-use crate::source::paths::reason;
+use crate::text::io_error_text;
 
 #[derive(Debug)]
 pub struct StartError {
@@ -27,7 +27,12 @@ impl StartError {
 
 impl std::fmt::Display for StartError {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(out, "cannot run {}: {}. Give a program and its arguments after --", self.program, reason(&self.error))
+        write!(
+            out,
+            "cannot run {}: {}. Give a program and its arguments after --",
+            self.program,
+            io_error_text(&self.error)
+        )
     }
 }
 

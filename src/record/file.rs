@@ -11,7 +11,7 @@ use serde_json::{Map, Value};
 
 use super::say;
 use crate::formats::RECORDING_VERSION;
-use crate::source::paths::reason;
+use crate::text::io_error_text;
 
 pub struct LogFile {
     /// `None` if it could not be opened, and once a write has failed.
@@ -49,7 +49,7 @@ impl LogFile {
 
     fn give_up(&mut self, error: &io::Error) {
         self.file = None;
-        let (path, why) = (self.path.display(), reason(error));
+        let (path, why) = (self.path.display(), io_error_text(error));
         say(&format!("cannot write {path}: {why}. The application goes on, unrecorded. Choose another file with -o"));
     }
 

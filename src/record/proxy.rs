@@ -19,7 +19,7 @@ use super::exchange::Exchange;
 use super::log::{Log, Tap};
 use super::tee::Tee;
 use super::upstream::{Upstream, describe};
-use crate::source::paths::reason;
+use crate::text::io_error_text;
 
 pub struct Proxy {
     runtime: Runtime,
@@ -43,7 +43,7 @@ impl Proxy {
     /// Returns the port, which is a free one if `port` is 0.
     pub fn listen(&self, port: u16, upstream: Upstream) -> Result<u16> {
         let listener = self.runtime.block_on(TcpListener::bind((Ipv4Addr::LOCALHOST, port))).map_err(|error| {
-            anyhow!("cannot listen on port {port}: {}. Choose another, or 0 for any", reason(&error))
+            anyhow!("cannot listen on port {port}: {}. Choose another, or 0 for any", io_error_text(&error))
         })?;
         let port = listener.local_addr()?.port();
         self.runtime.spawn(accept(listener, Arc::new(Route { port, upstream, log: self.log.clone() })));

@@ -29,15 +29,15 @@ pub fn text(selection: &Selection, out: Out, paint: Paint) -> io::Result<()> {
     let FoldedFailures { shown, folded, .. } = &findings.failures;
     print_rows(store, shown, out, |text, row| failed_row(row, paint, text))?;
     let mut text = String::new();
-    for (row, count) in folded.iter().map(|(first, count)| (store.row(*first), *count)) {
-        let Some(name) = memberships(row).next().map(|group| group.name()) else { continue };
+    store.read_pairs(folded.iter().copied(), |row, count| {
+        let Some(name) = memberships(row).next().map(|group| group.name()) else { return };
         let like = format!("{} more with {} at {}", grouped(count), name.kind, clip(pointer::shown(&name.path), 100));
         let (status, label) = (paint.bad(row.status().word()), name.label());
         _ = writeln!(text, "{status} {}: {}", paint.bold(&clip(&label, 120)), paint.plain(&like));
-    }
+    });
     text.push_str(if folded.is_empty() { "" } else { "\n" });
-    for Notice { row, code, message, count, .. } in findings.notices.iter().cloned() {
-        let row = store.row(row);
+    store.read_pairs(findings.notices.iter().map(|notice| (notice.row, notice.clone())), |row, notice| {
+        let Notice { code, message, count, .. } = notice;
         _ = match code {
             notices::SERVICE => write!(text, "{}", paint.warning("warning")),
             notices::UNCHECKED => write!(text, "{} {}", paint.warning("UNCHECKED"), paint.bold(&row.label())),
@@ -46,7 +46,7 @@ pub fn text(selection: &Selection, out: Out, paint: Paint) -> io::Result<()> {
         let more = if count > 1 { format!(", and {} more", grouped(count - 1)) } else { String::new() };
         _ = writeln!(text, ": {}", paint.plain(&message));
         _ = writeln!(text, "  {} {}:{}{more}\n", paint.frame("-->"), paint.plain(&row.source().name), row.line());
-    }
+    });
     out.write_all(text.as_bytes())
 }
 

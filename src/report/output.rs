@@ -20,6 +20,12 @@ pub enum Values {
     Annotations,
 }
 
+impl Values {
+    pub fn of_report(is_for_github: bool) -> Self {
+        if is_for_github { Self::Annotations } else { Self::Masked }
+    }
+}
+
 /// It must be flushed at the end.
 pub struct SafeOutput<W: Write> {
     out: W,

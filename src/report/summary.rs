@@ -152,7 +152,7 @@ pub fn warnings(store: &Store, check_unused: bool) -> Vec<String> {
         }
     }
     lines.extend(store.advice_on_spans());
-    lines.extend(store.spool.write_error().map(String::from));
+    lines.extend(store.temp_file_error().map(String::from));
     if check_unused {
         lines.extend(unused_schemas(store));
     }

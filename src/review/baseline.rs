@@ -3,7 +3,7 @@
 use anyhow::{Result, anyhow, bail, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::compare::{Tally, ToolTally};
+use super::compare::{GroupCounts, ToolTally};
 use super::groups::GroupName;
 use super::rates::Rate;
 
@@ -34,7 +34,7 @@ struct GroupEntry {
     breaches: usize,
 }
 
-pub fn to_text(tally: &Tally) -> Result<String> {
+pub fn to_text(tally: &GroupCounts) -> Result<String> {
     let entry = |((check, server), tool): (&(String, Option<String>), &ToolTally)| {
         let own = tally.groups.iter().filter(|(name, _)| (&name.check, &name.server) == (check, server));
         let groups = own.map(|(name, rate)| GroupEntry {
@@ -49,7 +49,7 @@ pub fn to_text(tally: &Tally) -> Result<String> {
     Ok(serde_json::to_string_pretty(&File { version: VERSION, tools: tally.tools.iter().map(entry).collect() })? + "\n")
 }
 
-pub fn parse(text: &str) -> Result<Tally> {
+pub fn parse(text: &str) -> Result<GroupCounts> {
     const ADVICE: &str = "Restore it from version control, or write it again with --write-baseline";
     let damaged = |error: serde_json::Error| anyhow!("this is not a whole baseline: {error}. {ADVICE}");
     // A later version may have any other shape.
@@ -57,12 +57,12 @@ pub fn parse(text: &str) -> Result<Tally> {
     if let Some(newer) = version.filter(|version| *version > VERSION) {
         bail!("this baseline has version {newer}, and this driftgate reads up to {VERSION}. Upgrade driftgate");
     }
-    let mut tally = Tally::default();
+    let mut tally = GroupCounts::default();
     for tool in serde_json::from_str::<File>(text).map_err(damaged)?.tools {
         for GroupEntry { path, cause, count, breaches } in tool.groups {
             ensure!(
                 breaches <= count && count <= tool.rows && u32::try_from(tool.rows).is_ok(),
-                "`{}` has counts that cannot be. {ADVICE}",
+                "`{}` has inconsistent counts. {ADVICE}",
                 tool.check
             );
             let name = GroupName { check: tool.check.clone(), server: tool.server.clone(), path, kind: cause };

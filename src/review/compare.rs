@@ -11,7 +11,7 @@ pub type ToolName = (String, Option<String>);
 
 /// All that a comparison needs of one run. It holds no value from the log.
 #[derive(Clone, Debug, Default)]
-pub struct Tally {
+pub struct GroupCounts {
     pub tools: BTreeMap<ToolName, ToolTally>,
     /// A rate's `rows` are the tool's checked ones, so that losing a schema does not look like a cure.
     pub groups: BTreeMap<GroupName, Rate>,
@@ -23,7 +23,7 @@ pub struct ToolTally {
     pub unchecked: usize,
 }
 
-impl Tally {
+impl GroupCounts {
     pub fn of(drift: &Drift) -> Self {
         let tools = drift.tools.iter().map(|tool| {
             ((tool.check.clone(), tool.server.clone()), ToolTally { checked: tool.checked, unchecked: tool.unchecked })
@@ -79,8 +79,8 @@ pub struct Comparison<'a> {
 }
 
 impl<'a> Comparison<'a> {
-    pub fn new(before: &Tally, drift: &'a Drift, basis: Basis) -> Self {
-        let after = Tally::of(drift);
+    pub fn new(before: &GroupCounts, drift: &'a Drift, basis: Basis) -> Self {
+        let after = GroupCounts::of(drift);
         let mut present: BTreeMap<&GroupName, Option<&Group>> = before.groups.keys().map(|name| (name, None)).collect();
         present.extend(drift.groups.iter().map(|group| (&group.name, Some(group))));
         let compare = |(name, now): (&&GroupName, &Option<&'a Group>)| {

@@ -16,7 +16,7 @@ pub const KEYS: &[&str] = &[
 ];
 
 #[derive(Clone, Debug)]
-enum Test {
+enum Predicate {
     Text(Regex),
     /// One of a fixed list of words under a key. Several are left while only a prefix is typed.
     Word(&'static str, Vec<&'static str>),
@@ -35,7 +35,7 @@ enum Test {
 /// Terms that must all hold.
 #[derive(Clone, Debug, Default)]
 pub struct Filter {
-    terms: Vec<(bool, Test)>,
+    terms: Vec<(bool, Predicate)>,
 }
 
 impl Filter {
@@ -63,7 +63,7 @@ impl Filter {
                         format!("`{key}:` is not a filter. {advice} Quote it to search for the text"),
                     ));
                 }
-                _ => Test::Text(
+                _ => Predicate::Text(
                     RegexBuilder::new(&regex::escape(body))
                         .case_insensitive(true)
                         .build()
@@ -81,8 +81,9 @@ impl Filter {
 
     /// Whether it picks rows by how they fared, so that a rate among them means nothing.
     pub fn selects_by_outcome(&self) -> bool {
-        let is_outcome = |test: &Test| {
-            matches!(test, Test::Path(_) | Test::Failure(..)) || matches!(test, Test::Word(key, _) if *key != "kind")
+        let is_outcome = |test: &Predicate| {
+            matches!(test, Predicate::Path(_) | Predicate::Failure(..))
+                || matches!(test, Predicate::Word(key, _) if *key != "kind")
         };
         self.terms.iter().any(|(_, test)| is_outcome(test))
     }
@@ -90,24 +91,24 @@ impl Filter {
     /// Whether it asks for damaged records or services' errors, which are no rows of a report.
     pub fn names_a_notice(&self) -> bool {
         let is_notice = |word: &&str| matches!(*word, "damaged" | "error");
-        self.terms
-            .iter()
-            .any(|(negated, test)| !negated && matches!(test, Test::Word("gate", words) if words.iter().any(is_notice)))
+        self.terms.iter().any(|(negated, test)| {
+            !negated && matches!(test, Predicate::Word("gate", words) if words.iter().any(is_notice))
+        })
     }
 
     /// Whether it searches outputs, which a command keeps only on request.
     pub fn reads_text(&self) -> bool {
-        self.terms.iter().any(|(_, test)| matches!(test, Test::Text(_)))
+        self.terms.iter().any(|(_, test)| matches!(test, Predicate::Text(_)))
     }
 
     /// Settles each name against what the store holds: whole if something has that name, else as a part.
     pub fn bind(&self, store: &Store) -> Matcher {
-        let is_whole = |(_, test): &(bool, Test)| match test {
-            Test::Tool(name) => name == "card" || store.tools.iter().any(|tool| tool.name == *name),
-            Test::Server(name) => store.tools.iter().any(|tool| tool.server() == Some(name)),
-            Test::File(name) => store.sources.iter().any(|source| has_file_name(source, name)),
-            Test::Model(name) => store.conversations.has_model(name),
-            Test::Session(id) => store
+        let is_whole = |(_, test): &(bool, Predicate)| match test {
+            Predicate::Tool(name) => name == "card" || store.tools.iter().any(|tool| tool.name == *name),
+            Predicate::Server(name) => store.tools.iter().any(|tool| tool.server() == Some(name)),
+            Predicate::File(name) => store.sources.iter().any(|source| has_file_name(source, name)),
+            Predicate::Model(name) => store.conversations.has_model(name),
+            Predicate::Session(id) => store
                 .conversations
                 .iter()
                 .any(|session| session.session_id.len() == id.len() && store.spool.get(session.session_id) == *id),
@@ -162,32 +163,32 @@ pub fn term(key: &str, value: &str) -> String {
     }
 }
 
-fn keyed_test(key: &'static str, value: &str, now: i64) -> Result<Test, String> {
+fn keyed_test(key: &'static str, value: &str, now: i64) -> Result<Predicate, String> {
     let words: Vec<&'static str> = match key {
-        "tool" => return Ok(Test::Tool(value.into())),
-        "server" => return Ok(Test::Server(value.into())),
-        "session" => return Ok(Test::Session(value.into())),
-        "model" => return Ok(Test::Model(value.into())),
-        "path" => return Ok(Test::Path(format!("/{}", value.trim_matches('/')).trim_end_matches('/').into())),
+        "tool" => return Ok(Predicate::Tool(value.into())),
+        "server" => return Ok(Predicate::Server(value.into())),
+        "session" => return Ok(Predicate::Session(value.into())),
+        "model" => return Ok(Predicate::Model(value.into())),
+        "path" => return Ok(Predicate::Path(format!("/{}", value.trim_matches('/')).trim_end_matches('/').into())),
         "failure" => {
-            return Ok(value.split_once('@').map_or(Test::Failure(value.into(), "*".into()), |(reason, path)| {
-                Test::Failure(reason.into(), path.into())
+            return Ok(value.split_once('@').map_or(Predicate::Failure(value.into(), "*".into()), |(reason, path)| {
+                Predicate::Failure(reason.into(), path.into())
             }));
         }
-        "file" => return Ok(Test::File(as_listed(value))),
-        "since" => return time(value, now).map(Test::Since),
+        "file" => return Ok(Predicate::File(as_listed(value))),
+        "since" => return time(value, now).map(Predicate::Since),
         // A day alone means all of that day.
         "until" if value.parse::<jiff::civil::Date>().is_ok() && value.len() <= 10 => {
-            return time(value, now).map(|start| Test::Until(start + DAY - 1));
+            return time(value, now).map(|start| Predicate::Until(start + DAY - 1));
         }
-        "until" => return time(value, now).map(Test::Until),
+        "until" => return time(value, now).map(Predicate::Until),
         _ => words_of(key),
     };
     let value = value.to_lowercase();
     let matching: Vec<_> =
         words.iter().copied().filter(|word| word.starts_with(&value) && (*word != "any" || value == "any")).collect();
     match did_you_mean(&value, words.iter().copied()) {
-        _ if !matching.is_empty() => Ok(Test::Word(key, matching)),
+        _ if !matching.is_empty() => Ok(Predicate::Word(key, matching)),
         suggestion if suggestion.is_empty() => Err(format!("`{key}:` takes {}", listed(words, "or"))),
         suggestion => Err(format!("`{key}:` has no `{value}`.{suggestion}")),
     }
@@ -239,30 +240,30 @@ impl Matcher {
     }
 }
 
-fn holds(test: &Test, whole: bool, row: RowView) -> bool {
+fn holds(test: &Predicate, whole: bool, row: RowView) -> bool {
     let is_named = |name: Option<&str>, wanted: &str| {
         name.is_some_and(|name| if whole { name == wanted } else { name.contains(wanted) })
     };
     let failures = || row.verdict().failures.iter();
     match test {
-        Test::Text(pattern) => has_text(pattern, row),
-        Test::Word(key, words) => words.iter().any(|word| has_word(key, word, row)),
-        Test::Tool(name) => is_named(Some(row.name()), name),
-        Test::Server(name) if name == "none" && !whole => row.server().is_none(),
-        Test::Server(name) => is_named(row.server(), name),
-        Test::Model(name) => is_named(row.model(), name),
-        Test::Session(id) => is_named(row.session_id().as_deref(), id),
-        Test::Path(path) => failures()
+        Predicate::Text(pattern) => has_text(pattern, row),
+        Predicate::Word(key, words) => words.iter().any(|word| has_word(key, word, row)),
+        Predicate::Tool(name) => is_named(Some(row.name()), name),
+        Predicate::Server(name) if name == "none" && !whole => row.server().is_none(),
+        Predicate::Server(name) => is_named(row.server(), name),
+        Predicate::Model(name) => is_named(row.model(), name),
+        Predicate::Session(id) => is_named(row.session_id().as_deref(), id),
+        Predicate::Path(path) => failures()
             .any(|failure| pointer::is_within(&failure.path, path) || pointer::is_within(failure.general_path(), path)),
-        Test::Failure(word, path) => {
+        Predicate::Failure(word, path) => {
             let is_at = |own: &str| path == "*" || own == path;
             failures().any(|failure| failure.reason.word() == word && is_at(failure.general_path()))
                 || memberships(row).any(|group| group.kind() == word && is_at(group.path))
         }
-        Test::File(name) if whole => has_file_name(row.source(), name),
-        Test::File(name) => row.source().name.contains(name),
-        Test::Until(time) => row.time().is_some_and(|own| own.as_second() <= time.div_euclid(1000)),
-        Test::Since(time) => row.time().is_some_and(|own| own.as_second() >= time.div_euclid(1000)),
+        Predicate::File(name) if whole => has_file_name(row.source(), name),
+        Predicate::File(name) => row.source().name.contains(name),
+        Predicate::Until(time) => row.time().is_some_and(|own| own.as_second() <= time.div_euclid(1000)),
+        Predicate::Since(time) => row.time().is_some_and(|own| own.as_second() >= time.div_euclid(1000)),
     }
 }
 

@@ -29,17 +29,40 @@ fn is_about_arguments(error: &str) -> bool {
     WORD.is_match(error)
 }
 
-/// What the host did with a call, in a word or two. `None` if the log has no result.
-pub fn word(row: RowView) -> Option<&'static str> {
-    let is_failed = row.gate() == Gate::Fail;
-    Some(match row.outcome()? {
-        Outcome::Success if is_failed && row.status() != Status::Breach && row.reply()?.is_guess => "answered",
-        Outcome::Success => "ran",
-        Outcome::Error if is_failed && is_about_arguments(&row.reply()?.text) => "refused",
-        Outcome::Error | Outcome::ErrorAsSuccess => "error",
-        Outcome::Unknown if !is_failed || row.has_finding("likely-ran") => "likely ran",
-        Outcome::Unknown => "answered",
-    })
+/// What the host did with a call.
+#[derive(Clone, Copy, PartialEq)]
+pub enum HostAction {
+    Ran,
+    LikelyRan,
+    /// It gave a result that does not show whether the call ran.
+    Answered,
+    Refused,
+    Error,
+}
+
+impl HostAction {
+    /// `None` if the log has no result.
+    pub fn of(row: RowView) -> Option<Self> {
+        let is_failed = row.gate() == Gate::Fail;
+        Some(match row.outcome()? {
+            Outcome::Success if is_failed && row.status() != Status::Breach && row.reply()?.is_guess => Self::Answered,
+            Outcome::Success => Self::Ran,
+            Outcome::Error if is_failed && is_about_arguments(&row.reply()?.text) => Self::Refused,
+            Outcome::Error | Outcome::ErrorAsSuccess => Self::Error,
+            Outcome::Unknown if !is_failed || row.has_finding("likely-ran") => Self::LikelyRan,
+            Outcome::Unknown => Self::Answered,
+        })
+    }
+
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Ran => "ran",
+            Self::LikelyRan => "likely ran",
+            Self::Answered => "answered",
+            Self::Refused => "refused",
+            Self::Error => "error",
+        }
+    }
 }
 
 /// The time from a call to its result, if the log tells the two apart.

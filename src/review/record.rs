@@ -57,7 +57,8 @@ pub fn kind(row: RowView) -> Option<&'static str> {
     }
 }
 
-fn schema_name(row: RowView) -> &'static str {
+/// The field of a definition that holds the row's schema.
+pub fn schema_name(row: RowView) -> &'static str {
     match row.tool_kind() {
         Some(ToolKind::Function) => "parameters",
         Some(ToolKind::Mcp) => "inputSchema",

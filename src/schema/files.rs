@@ -15,7 +15,8 @@ use serde_json::Value;
 
 use super::normalize::normalize;
 use crate::json::{Document, pointer};
-use crate::source::paths::{folder_of, reason};
+use crate::source::paths::folder_of;
+use crate::text::io_error_text;
 
 /// A file's text, in the encoding of its byte-order mark or else UTF-8.
 pub fn text_of(path: &Path) -> Result<String> {
@@ -25,7 +26,7 @@ pub fn text_of(path: &Path) -> Result<String> {
         anyhow!(
             "cannot read {}: {}. Check the path, and that the file is saved as UTF-8",
             path.display(),
-            reason(&error)
+            io_error_text(&error)
         )
     })?;
     Ok(text)

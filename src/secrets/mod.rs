@@ -13,7 +13,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use hashbrown::HashSet;
 
-pub use scan::Reach;
+pub use scan::MaskScope;
 pub use stand_ins::{StandIns, without_letter_escapes};
 
 use crate::json::{pointer, quote_into};
@@ -45,7 +45,7 @@ pub fn without_tokens(text: &str) -> Cow<'_, str> {
 pub fn is_private(path: &str, value: &str) -> bool {
     pointer::segments(path).any(|key| names::is_secret(&key) || names::is_personal(&key))
         || prose::is_personal(value)
-        || matches!(Scanner::default().masked(value, Reach::Data), Cow::Owned(_))
+        || matches!(Scanner::default().masked(value, MaskScope::Data), Cow::Owned(_))
 }
 
 /// Whether an object's key is itself data, such as an address, a long number or a token.
@@ -66,7 +66,7 @@ pub struct Mask {
 impl Mask {
     /// The start of an output or an error, with credentials masked.
     pub fn excerpt(&self, text: &str) -> String {
-        clip(&self.log_text(&clip(text.trim(), 4000), Reach::Data), 240).into_owned()
+        clip(&self.log_text(&clip(text.trim(), 4000), MaskScope::Data), 240).into_owned()
     }
 
     pub fn of<'a>(texts: impl IntoIterator<Item = &'a str>) -> Self {
@@ -74,7 +74,7 @@ impl Mask {
         texts
             .into_iter()
             .filter(|text| is_on() && may_hold_credential(text))
-            .for_each(|text| _ = scanner.masked(text, Reach::Data));
+            .for_each(|text| _ = scanner.masked(text, MaskScope::Data));
         let mut mask = Self::default();
         scanner.found.iter().for_each(|secret| mask.add(secret));
         mask
@@ -97,8 +97,8 @@ impl Mask {
     }
 
     /// A log's own text, with these credentials and any of its own masked. JSON stays JSON.
-    pub fn log_text<'a>(&self, text: &'a str, reach: Reach) -> Cow<'a, str> {
-        let is_plain = || self.is_empty() && reach == Reach::Data && !may_hold_credential(text);
+    pub fn log_text<'a>(&self, text: &'a str, reach: MaskScope) -> Cow<'a, str> {
+        let is_plain = || self.is_empty() && reach == MaskScope::Data && !may_hold_credential(text);
         if is_on() && !is_plain() { Scanner::knowing(self).masked(text, reach) } else { text.into() }
     }
 

@@ -14,7 +14,7 @@ const MAX_NESTING: usize = 8;
 
 /// How much to hide besides values that are named or shaped like a credential.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Reach {
+pub enum MaskScope {
     /// A model's or a tool's data, where `args` and `headers` are ordinary names.
     Data,
     /// A whole record, where they describe a transport.
@@ -49,7 +49,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// The text is borrowed if it holds no credential.
-    pub fn masked<'t>(&mut self, text: &'t str, reach: Reach) -> Cow<'t, str> {
+    pub fn masked<'t>(&mut self, text: &'t str, reach: MaskScope) -> Cow<'t, str> {
         if self.nesting > MAX_NESTING {
             self.found.push(text.into());
             return MASK.into();
@@ -88,7 +88,7 @@ impl<'a> Scanner<'a> {
         }
     }
 
-    fn visit<'t>(&mut self, node: Node<'t>, reach: Reach, is_secret: bool, out: &mut Replacements<'t>) {
+    fn visit<'t>(&mut self, node: Node<'t>, reach: MaskScope, is_secret: bool, out: &mut Replacements<'t>) {
         match node.kind() {
             Kind::String if node.raw().len() == 2 => {}
             Kind::String | Kind::Number if is_secret => {
@@ -113,7 +113,7 @@ impl<'a> Scanner<'a> {
         }
     }
 
-    fn visit_members<'t>(&mut self, object: Node<'t>, reach: Reach, is_secret: bool, out: &mut Replacements<'t>) {
+    fn visit_members<'t>(&mut self, object: Node<'t>, reach: MaskScope, is_secret: bool, out: &mut Replacements<'t>) {
         // A form's field or a variable has its name beside its value.
         let has_secret_value = || {
             let labels = object.fields(["name", "key", "field", "label", "element", "selector"]);
@@ -130,8 +130,8 @@ impl<'a> Scanner<'a> {
             }
             let is_named = names::is_secret(&name)
                 || (matches!(&*name, "value" | "text") && has_secret_value())
-                || (reach == Reach::Record && names::is_transport(&name));
-            let inner = if name == "arguments" { Reach::Data } else { reach };
+                || (reach == MaskScope::Record && names::is_transport(&name));
+            let inner = if name == "arguments" { MaskScope::Data } else { reach };
             self.visit(value, inner, is_secret || (is_named && !is_schema(value)), out);
         }
     }

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-use super::scan::{Reach, Scanner};
+use super::scan::{MaskScope, Scanner};
 use super::{is_on, prose};
 use crate::json::quote_into;
 
@@ -24,7 +24,7 @@ impl StandIns {
         });
         let (mut scanner, mut private) = (Scanner::default(), Vec::new());
         for text in texts.into_iter().filter(|_| is_on()) {
-            scanner.masked(text, Reach::Data);
+            scanner.masked(text, MaskScope::Data);
             let found = PERSONAL.captures_iter(text).filter_map(|found| Some(found.get(1)?.as_str()));
             private
                 .extend(found.filter(|found| found.contains(['@', '%']) || has_card_checksum(found)).map(String::from));

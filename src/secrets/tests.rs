@@ -6,7 +6,7 @@ use crate::json::Document;
 
 const SECRET: &str = "Zq7hunter2Zq7hunter2";
 
-fn masked(text: &str, reach: Reach) -> String {
+fn masked(text: &str, reach: MaskScope) -> String {
     Mask::default().log_text(text, reach).into_owned()
 }
 
@@ -21,7 +21,7 @@ fn credentials_in_records_are_masked_and_json_stays_json() {
         r#"{"sk-§":1,"newPassword2":"§","PGPASSWORD":"§","client_secret_value":"§","secret_b64":"§"}"#,
     ];
     for record in records {
-        let hidden = masked(&record.replace('§', SECRET), Reach::Record);
+        let hidden = masked(&record.replace('§', SECRET), MaskScope::Record);
         assert!(!hidden.contains("hunter") && Document::parse(&*hidden).is_ok(), "{hidden}");
     }
 }
@@ -51,7 +51,7 @@ fn credentials_in_prose_are_masked() {
         r#"body: "{\"api_key\": \"§\"}""#,
     ];
     for text in texts {
-        let hidden = masked(&text.replace('§', SECRET), Reach::Data);
+        let hidden = masked(&text.replace('§', SECRET), MaskScope::Data);
         assert!(!hidden.contains("hunter") && hidden.contains(MASK), "{hidden}");
     }
 }
@@ -66,7 +66,7 @@ fn names_that_only_resemble_a_credentials_stay_readable() {
         "Bearer authentication failed for http://host.example:80/@me in docker run -u 1000:1000, has_password=yes",
     ];
     for text in texts {
-        assert_eq!(masked(text, Reach::Record), text);
+        assert_eq!(masked(text, MaskScope::Record), text);
     }
 }
 
@@ -116,6 +116,6 @@ proptest! {
 
     #[test]
     fn the_quick_test_hides_no_credential_from_the_scanner(text in texts()) {
-        prop_assert_eq!(masked(&text, Reach::Data), Scanner::default().masked(&text, Reach::Data));
+        prop_assert_eq!(masked(&text, MaskScope::Data), Scanner::default().masked(&text, MaskScope::Data));
     }
 }

@@ -99,9 +99,3 @@ pub fn logs_in(folder: &Path) -> Listing {
     listing.unreadable.sort_by(|a, b| a.0.cmp(&b.0));
     listing
 }
-
-/// An I/O error in words, without the number that the system adds.
-pub fn reason(error: &io::Error) -> String {
-    let text = error.to_string();
-    text.split(" (os error").next().unwrap_or(&text).to_lowercase()
-}

@@ -32,7 +32,7 @@ impl Store {
         time: Option<Time>,
         text: &str,
     ) {
-        let is_wanted = self.retention.context && !text.trim().is_empty();
+        let is_wanted = self.retention.keeps_messages && !text.trim().is_empty();
         if is_wanted && self.messages.listed.insert(hash((conversation, response, text))) {
             let message = TimelineEvent::Message(Speaker::Model, self.spool.put(text));
             self.conversations.add_event(conversation, time, message);

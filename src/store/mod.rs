@@ -14,7 +14,7 @@ mod read_cache;
 mod row;
 mod row_pages;
 mod row_table;
-mod sendings;
+mod sent_schemas;
 mod sources;
 mod spool;
 mod status;
@@ -37,7 +37,7 @@ pub use row::{
     Validation,
 };
 pub use row_table::RowTable;
-pub use sendings::Sendings;
+pub use sent_schemas::SentSchemas;
 pub use sources::{LogId, RecordPlace, Source, SourceId, Sources};
 pub use spool::{Spool, Text};
 pub use status::{Evidence, ResultEvidence, SchemaEvidence, Status, StatusCounts};
@@ -57,7 +57,7 @@ use validation::ValidationQueue;
 #[derive(Clone, Copy, Debug)]
 pub struct Retention {
     /// Messages, timelines and the outputs of calls that succeeded, which no verdict needs.
-    pub context: bool,
+    pub keeps_messages: bool,
     /// Bytes of text to hold in memory before the rest goes to a temporary file.
     pub text_bytes: usize,
     /// How many of the newest rows to hold in memory.
@@ -78,7 +78,7 @@ pub struct Store {
     pub tools: ToolTable,
     pub conversations: Conversations,
     pub declarations: Declarations,
-    pub sendings: Sendings,
+    pub sent_schemas: SentSchemas,
     pub examples: Examples,
     pub registry: Arc<SchemaRegistry>,
     pub retention: Retention,
@@ -96,9 +96,9 @@ impl Store {
             spool: Spool::new(retention.text_bytes),
             sources: Sources::default(),
             tools: ToolTable::default(),
-            conversations: Conversations::new(retention.context),
+            conversations: Conversations::new(retention.keeps_messages),
             declarations: Declarations::default(),
-            sendings: Sendings::default(),
+            sent_schemas: SentSchemas::default(),
             examples: Examples::default(),
             registry: Arc::default(),
             retention,
@@ -129,13 +129,24 @@ impl Store {
         RowView::new(self, RowId::new(index), None)
     }
 
+    /// Why rows or their text stay in memory, if a temporary file could not be written.
+    pub fn temp_file_error(&self) -> Option<&str> {
+        self.spool.write_error().or(self.rows.write_error())
+    }
+
     /// Gives `visit` the rows at these indexes. Unlike [`Self::row`], it keeps none of them in memory.
     pub fn read(&self, indexes: impl IntoIterator<Item = usize>, mut visit: impl FnMut(RowView)) {
-        let mut indexes = indexes.into_iter().peekable();
-        while let Some(first) = indexes.peek().copied() {
+        self.read_pairs(indexes.into_iter().map(|index| (index, ())), |row, ()| visit(row));
+    }
+
+    /// Like [`Self::read`], with a value beside each index.
+    #[inline]
+    pub fn read_pairs<T>(&self, pairs: impl IntoIterator<Item = (usize, T)>, mut visit: impl FnMut(RowView, T)) {
+        let mut pairs = pairs.into_iter().peekable();
+        while let Some(&(first, _)) = pairs.peek() {
             let cache = ReadCache::default();
-            while let Some(index) = indexes.next_if(|index| index.abs_diff(first) < ROWS_PER_READ) {
-                visit(RowView::new(self, RowId::new(index), Some(&cache)));
+            while let Some((index, value)) = pairs.next_if(|(index, _)| index.abs_diff(first) < ROWS_PER_READ) {
+                visit(RowView::new(self, RowId::new(index), Some(&cache)), value);
             }
         }
     }

@@ -56,6 +56,10 @@ impl RowPages {
         self.length
     }
 
+    pub fn write_error(&self) -> Option<&str> {
+        self.file.write_error()
+    }
+
     /// A row's page, and its place in that.
     #[inline]
     fn locate(&self, id: RowId) -> (usize, usize) {

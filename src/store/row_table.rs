@@ -68,6 +68,10 @@ impl RowTable {
         self.rows.len()
     }
 
+    pub(super) fn write_error(&self) -> Option<&str> {
+        self.rows.write_error()
+    }
+
     /// The ID that the next row will get. Every row so far has a lower one.
     #[inline]
     pub fn next_id(&self) -> RowId {

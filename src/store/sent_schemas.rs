@@ -7,17 +7,17 @@ use crate::schema::{AvailableTools, SchemaId, ToolSet};
 use crate::text::hash;
 
 #[derive(Clone, Default)]
-pub struct Sendings {
+pub struct SentSchemas {
     /// The fingerprints of lists that were in a request which may have gone to their own provider.
     sent_lists: HashSet<u64>,
     sent_cards: HashMap<SchemaId, Provider>,
     /// The keys of the lists and cards of requests that got a response.
     accepted: HashSet<u64>,
-    /// Those of the lists for which that may have been their own provider's.
+    /// The fingerprints of lists that their own provider may have accepted.
     accepted_by_provider: HashSet<u64>,
 }
 
-impl Sendings {
+impl SentSchemas {
     /// `card_provider` is the one whose strict format the card is in, if any.
     pub fn note_request(&mut self, tools: &AvailableTools, card_provider: Option<Provider>, model: &str) {
         if let Some(list) = tools.list().filter(|list| !self.was_sent(list))

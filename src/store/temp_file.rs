@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use positioned_io::ReadAt;
 
-use crate::source::paths::reason;
+use crate::text::io_error_text;
 
 /// Where some bytes are in the file.
 #[derive(Clone, Copy, Debug)]
@@ -35,7 +35,7 @@ impl TempFile {
             self.write_error = Some(format!(
                 "cannot write a temporary file in {}: {}. Rows are kept in memory instead; free some space there or set TMPDIR",
                 std::env::temp_dir().display(),
-                reason(&error).split(" at path").next().unwrap_or_default()
+                io_error_text(&error).split(" at path").next().unwrap_or_default()
             ));
         }
         let extent = Extent { offset: self.length, length: bytes.len() };
@@ -57,7 +57,10 @@ impl TempFile {
     pub fn read(&self, Extent { offset, length }: Extent) -> Result<Vec<u8>, String> {
         let (mut bytes, file) = (vec![0; length], self.file.as_ref().ok_or(io::ErrorKind::NotFound.into()));
         file.and_then(|file| file.read_exact_at(offset, &mut bytes)).map_err(|error| {
-            format!("cannot read rows back from the temporary file: {}. Set TMPDIR to a sound disk", reason(&error))
+            format!(
+                "cannot read rows back from the temporary file: {}. Set TMPDIR to a folder on a working disk",
+                io_error_text(&error)
+            )
         })?;
         Ok(bytes)
     }

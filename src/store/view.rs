@@ -15,7 +15,7 @@ use crate::ids::Id;
 use crate::json::Document;
 use crate::overrides::Entry;
 use crate::schema::{Schema, SchemaId, ToolDefinition, ToolKind};
-use crate::secrets::{self, Mask, Reach};
+use crate::secrets::{self, Mask, MaskScope};
 
 #[derive(Clone, Copy)]
 pub struct RowView<'a> {
@@ -290,7 +290,7 @@ impl<'a> RowView<'a> {
         if self.verdict().is_free_of_credentials {
             own_text.into()
         } else {
-            self.mask().log_text(own_text, Reach::Data)
+            self.mask().log_text(own_text, MaskScope::Data)
         }
     }
 
@@ -424,7 +424,7 @@ impl<'a> RowView<'a> {
             Some(other.value()?.root().at(&path))
                 .filter(|value| value.string().is_some_and(|value| !secrets::is_private(&path, &value)))
                 .map(|value| value.preview())
-                .filter(|example| other.mask().log_text(example, Reach::Data) == *example)
+                .filter(|example| other.mask().log_text(example, MaskScope::Data) == *example)
         };
         self.same_tool(true).take(TRIED).chain(self.same_tool(false).take(TRIED)).filter(is_example).find_map(sent)
     }

@@ -15,7 +15,7 @@ use crate::overrides::SchemaArgument;
 use crate::review::catalogue::{Owner, Role};
 use crate::schema::Schema;
 use crate::secrets::MASK;
-use crate::source::paths::reason;
+use crate::text::io_error_text;
 
 pub enum Effect {
     /// A job, with its ticket.
@@ -89,7 +89,7 @@ fn create(stem: &str, extension: &str, text: &str) -> Result<PathBuf> {
             Err(error) => bail!(
                 "Cannot save {}: {}. Free some space, or start in a folder that you can write to",
                 path.display(),
-                reason(&error)
+                io_error_text(&error)
             ),
         }
     }
@@ -137,7 +137,7 @@ pub fn run_editor(file: &Path) -> Result<()> {
         Ok(status) => bail!("{program} ended with {status}. {} is still watched", file.display()),
         Err(error) => bail!(
             "Cannot run {program}: {}. Set $EDITOR, or edit {} elsewhere: it is watched",
-            reason(&error),
+            io_error_text(&error),
             file.display()
         ),
     }

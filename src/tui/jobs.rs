@@ -77,7 +77,7 @@ pub enum Job {
     Overlay(Request),
 }
 
-pub enum Product {
+pub enum JobResult {
     /// The matches among a range of rows.
     Matches(Range<usize>, Vec<u32>),
     Drift(Drift),
@@ -92,7 +92,7 @@ pub struct Report {
     pub ticket: u64,
     /// `None` when it has ended.
     pub progress: Option<f64>,
-    pub product: Option<Product>,
+    pub product: Option<JobResult>,
 }
 
 /// What a job reads from, and where it reports to.
@@ -124,13 +124,13 @@ impl Runner<'_> {
         }
     }
 
-    fn produce(&self, job: Job) -> Option<Product> {
+    fn produce(&self, job: Job) -> Option<JobResult> {
         let length = self.store.read().len();
         Some(match job {
             Job::Filter(filter, range) => {
                 let matcher = filter.bind(&self.store.read());
                 let take = |(start, rows): &mut (usize, Vec<u32>), end| {
-                    Product::Matches(std::mem::replace(start, end)..end, std::mem::take(rows))
+                    JobResult::Matches(std::mem::replace(start, end)..end, std::mem::take(rows))
                 };
                 let mut found = (range.start, Vec::new());
                 let add = |(_, rows): &mut (usize, Vec<u32>), row: RowView| {
@@ -151,13 +151,13 @@ impl Runner<'_> {
                     },
                     |_, _| None,
                 )?;
-                Product::Drift(builder.finish())
+                JobResult::Drift(builder.finish())
             }
             Job::Catalogue => {
                 let declared = Declared::in_store(&self.store.read());
                 let mut catalogue = declared.catalogue(&[]);
                 self.scan(0..length, &mut catalogue, Catalogue::add, |_, _| None)?;
-                Product::Catalogue(catalogue)
+                JobResult::Catalogue(catalogue)
             }
             Job::Conversations(filter) => {
                 // A conversation is listed if any of its rows matches, and is counted whole.
@@ -168,11 +168,11 @@ impl Runner<'_> {
                     matching.extend(matcher.matches(row).then(|| row.conversation_id()));
                 };
                 self.scan(0..length, &mut found, add, |_, _| None)?;
-                Product::Conversations(
+                JobResult::Conversations(
                     found.0.all.into_iter().filter(|summary| found.1.contains(&summary.id)).collect(),
                 )
             }
-            Job::Overlay(request) => Product::Overlay(overlays::fill(request, self)?),
+            Job::Overlay(request) => JobResult::Overlay(overlays::fill(request, self)?),
         })
     }
 
@@ -183,7 +183,7 @@ impl Runner<'_> {
         mut rows: impl ExactSizeIterator<Item = usize>,
         state: &mut T,
         add: impl Fn(&mut T, RowView),
-        interim: impl Fn(&mut T, usize) -> Option<Product>,
+        interim: impl Fn(&mut T, usize) -> Option<JobResult>,
     ) -> Option<()> {
         const HOLD: Duration = Duration::from_micros(700);
         const BETWEEN_REPORTS: Duration = Duration::from_millis(40);

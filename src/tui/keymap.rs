@@ -109,7 +109,7 @@ pub const KEYMAP: &[(&str, &[Binding])] = &[
             bind(&["y"], Action::Copy, "copy: arguments, path, gate record, small log or more"),
             bind(&["s"], Action::Save, "save the same to a new file"),
             bind(&["e"], Action::Edit, "edit the schema in $EDITOR; saving validates again"),
-            bind(&["F"], Action::Flipped, "the rows that the last save flipped"),
+            bind(&["F"], Action::Flipped, "rows whose verdict the last save changed"),
             bind(&["f"], Action::Pause, "pause or resume following"),
             bind(&["?"], Action::Help, "help"),
             bind(&["Ctrl-Z"], Action::Suspend, "suspend; fg in the shell resumes"),

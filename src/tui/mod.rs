@@ -41,7 +41,7 @@ pub const DEMO: &[(&str, &[u8])] = &[
 ];
 
 pub struct Settings {
-    /// With none, the demo opens.
+    /// The demo opens if no log is given.
     pub logs: Vec<PathBuf>,
     pub overrides: Arc<SchemaOverrides>,
     pub theme: Theme,

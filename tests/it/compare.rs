@@ -1,7 +1,7 @@
 //! Groups, `compare`, baselines and `--fail-on`.
 
 use driftgate::report::{Selection, drift};
-use driftgate::review::compare::{Basis, Comparison, Tally};
+use driftgate::review::compare::{Basis, Comparison, GroupCounts};
 use driftgate::review::drift::Drift;
 use driftgate::review::filter::Filter;
 use proptest::prelude::RngExt;
@@ -179,7 +179,7 @@ fn chance_is_rarely_flagged_and_a_real_rise_nearly_always() {
         let share_flagged = |later: &[Drift]| {
             let pairs = usual
                 .iter()
-                .map(Tally::of)
+                .map(GroupCounts::of)
                 .flat_map(|before| later.iter().map(move |after| Comparison::new(&before, after, basis)));
             // Against a baseline, a group that one day lacks is new whatever its rate.
             let is_flagged = |pair: &Comparison| {

@@ -19,7 +19,8 @@ pub struct Following {
 
 impl Following {
     pub fn start(path: PathBuf) -> Self {
-        let store: Shared = Arc::new(Store::new(given(), Retention { context: true, text_bytes: 0, rows: 2 }).into());
+        let store: Shared =
+            Arc::new(Store::new(given(), Retention { keeps_messages: true, text_bytes: 0, rows: 2 }).into());
         let pipeline = Pipeline::new(
             store.clone(),
             Arc::default(),

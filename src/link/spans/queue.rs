@@ -90,7 +90,7 @@ impl Queueing<'_> {
     /// Queues the message that the model's span answers. `prefix` is the digest of its history.
     fn user_message(&self, cx: &mut Context, text: TextRange, prefix: u64) {
         let origin = self.record.origin;
-        if cx.store.retention.context && cx.log.waiting_spans.is_new(hash((origin.session, prefix))) {
+        if cx.store.retention.keeps_messages && cx.log.waiting_spans.is_new(hash((origin.session, prefix))) {
             let message = Waiting::UserMessage(origin, self.record.str(text).into());
             cx.log.waiting_spans.push(self.span.place.start, Role::Replay, message);
         }

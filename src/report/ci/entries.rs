@@ -9,7 +9,7 @@ use crate::review::compare::Comparison;
 use crate::review::drift::Group;
 use crate::review::groups::memberships;
 use crate::schema::lint::Level;
-use crate::store::{Status, Store};
+use crate::store::{RowView, Status, Store};
 use crate::text::{clip, counted, grouped};
 
 /// `how_often` starts its message.
@@ -61,8 +61,7 @@ pub fn of_comparison(comparison: &Comparison, notes: &[String], store: &Store) -
 
 /// The findings of rows that did not fail, unchecked calls, services' errors and damaged records.
 pub fn of_warnings(selection: &Selection) -> Vec<Entry> {
-    let entry = |notice: notices::Notice| {
-        let row = selection.store.row(notice.row);
+    let entry = |row: RowView, notice: notices::Notice| {
         let more = if notice.count > 1 { format!(" ({} times)", grouped(notice.count)) } else { String::new() };
         Entry {
             rule: notice.code.into(),
@@ -74,7 +73,10 @@ pub fn of_warnings(selection: &Selection) -> Vec<Entry> {
         }
     };
     let damaged = notices::of_status(selection.store, Status::Damaged);
-    selection.findings().notices.iter().cloned().chain(damaged).map(entry).collect()
+    let all = selection.findings().notices.iter().cloned().chain(damaged);
+    let mut entries = Vec::new();
+    selection.store.read_pairs(all.map(|notice| (notice.row, notice)), |row, notice| entries.push(entry(row, notice)));
+    entries
 }
 
 pub fn of_lint(catalogue: &Catalogue) -> Vec<Entry> {

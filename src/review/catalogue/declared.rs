@@ -7,16 +7,16 @@ use hashbrown::HashSet;
 use super::{Catalogue, Origin, Owner, Role};
 use crate::overrides::{Purpose, SchemaOverrides};
 use crate::schema::lint::{Level, LintFinding};
-use crate::schema::providers::{self, Offer, Provider};
+use crate::schema::providers::{self, DeclaredSchema, Provider};
 use crate::schema::{Schema, SchemaRegistry, ToolDefinition, ToolKind};
-use crate::store::{CardDeclaration, Declaration, RecordRef, Sendings, Store};
+use crate::store::{CardDeclaration, Declaration, RecordRef, SentSchemas, Store};
 use crate::text::listed;
 
 /// What a store declares. It is taken apart from the rest, since linting it needs no lock.
 pub struct Declared {
     lists: Vec<(Declaration, Origin)>,
     cards: Vec<(CardDeclaration, Origin)>,
-    sendings: Sendings,
+    sent_schemas: SentSchemas,
     overrides: Arc<SchemaOverrides>,
     registry: Arc<SchemaRegistry>,
 }
@@ -28,7 +28,7 @@ impl Declared {
         Self {
             lists: store.declarations.lists().iter().map(|list| (list.clone(), origin(list.record))).collect(),
             cards: store.declarations.cards().iter().map(|card| (card.clone(), origin(card.record))).collect(),
-            sendings: store.sendings.clone(),
+            sent_schemas: store.sent_schemas.clone(),
             overrides: store.overrides().clone(),
             registry: store.registry.clone(),
         }
@@ -74,8 +74,8 @@ impl Builder<'_> {
     }
 
     fn add_list(&mut self, list: &Declaration, origin: &Origin) {
-        let (set, sendings) = (&list.tools, &self.declared.sendings);
-        let was_accepted = sendings.was_list_accepted(set);
+        let (set, sent_schemas) = (&list.tools, &self.declared.sent_schemas);
+        let was_accepted = sent_schemas.was_list_accepted(set);
         // At Anthropic any tool of the host's can load a deferred one, by naming it in its result.
         let may_load = |tool: &ToolDefinition| {
             !tool.is_deferred && matches!(tool.provider, Some(Provider::Anthropic | Provider::AnthropicStrict))
@@ -89,9 +89,10 @@ impl Builder<'_> {
                 self.deferred_without_search(place);
             }
             let Some(schema) = tool.schemas.input.map(|id| self.declared.registry.get(id)) else { continue };
-            let offer = Offer { schema: &schema, is_card: false, name: Some(&tool.name), tools_before, is_name_taken };
-            if let Some(own) = tool.provider.filter(|own| sendings.was_sent(set) || *own == Provider::Mcp) {
-                self.apply(place, own, offer, sendings.was_accepted_by_provider(set));
+            let offer =
+                DeclaredSchema { schema: &schema, is_card: false, name: Some(&tool.name), tools_before, is_name_taken };
+            if let Some(own) = tool.provider.filter(|own| sent_schemas.was_sent(set) || *own == Provider::Mcp) {
+                self.apply(place, own, offer, sent_schemas.was_accepted_by_provider(set));
             }
             self.apply_chosen(place, offer, tool.provider);
         }
@@ -119,7 +120,7 @@ impl Builder<'_> {
             let is_name_taken = !seen.insert((&entry.file, &entry.label, &entry.name));
             self.apply_chosen(
                 place,
-                Offer { schema: &entry.schema, is_card: false, name, tools_before, is_name_taken },
+                DeclaredSchema { schema: &entry.schema, is_card: false, name, tools_before, is_name_taken },
                 entry.provider,
             );
             places.push(place);
@@ -130,10 +131,10 @@ impl Builder<'_> {
     fn add_logged_card(&mut self, card: &CardDeclaration, origin: &Origin) {
         let beside = card.beside.iter().flat_map(|set| &set.tools).filter(|tool| tool.key.kind == ToolKind::Function);
         let tools: Vec<usize> = beside.filter_map(|tool| self.add_logged_tool(tool, "", origin)).collect();
-        let (schema, sendings) = (self.declared.registry.get(card.schema), &self.declared.sendings);
+        let (schema, sent_schemas) = (self.declared.registry.get(card.schema), &self.declared.sent_schemas);
         let place = self.add_card(&schema, origin, &tools);
-        if let Some(own) = sendings.provider_of_card(card.schema) {
-            self.apply(place, own, card_offer(&schema), sendings.was_card_accepted(card.schema));
+        if let Some(own) = sent_schemas.provider_of_card(card.schema) {
+            self.apply(place, own, card_offer(&schema), sent_schemas.was_card_accepted(card.schema));
         }
     }
 
@@ -146,7 +147,7 @@ impl Builder<'_> {
     }
 
     /// `own` is the provider in whose shape the definition is.
-    fn apply_chosen(&mut self, place: usize, offer: Offer, own: Option<Provider>) {
+    fn apply_chosen(&mut self, place: usize, offer: DeclaredSchema, own: Option<Provider>) {
         for chosen in self.chosen {
             let is_other_field = (*chosen, own) == (Provider::Gemini, Some(Provider::GeminiJsonSchema));
             self.apply(place, if is_other_field { Provider::GeminiJsonSchema } else { *chosen }, offer, false);
@@ -158,7 +159,7 @@ impl Builder<'_> {
         }
     }
 
-    fn apply(&mut self, place: usize, provider: Provider, offer: Offer, was_accepted: bool) {
+    fn apply(&mut self, place: usize, provider: Provider, offer: DeclaredSchema, was_accepted: bool) {
         for finding in providers::findings(provider, offer, was_accepted) {
             self.catalogue.entries[place].add(finding);
         }
@@ -193,6 +194,6 @@ impl Builder<'_> {
     }
 }
 
-fn card_offer(schema: &Schema) -> Offer<'_> {
-    Offer { schema, is_card: true, name: None, tools_before: 0, is_name_taken: false }
+fn card_offer(schema: &Schema) -> DeclaredSchema<'_> {
+    DeclaredSchema { schema, is_card: true, name: None, tools_before: 0, is_name_taken: false }
 }

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
-use super::Offer;
+use super::DeclaredSchema;
 use crate::schema::{SchemaGraph, Subschema};
 use crate::text::clip;
 
@@ -14,7 +14,7 @@ static PLAIN_TEXT: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"\\[\\(\[]|\[(?:\\.|[^\]\\])*\]").expect("the pattern is fixed and valid"));
 
 /// What a rule looks for.
-pub(super) enum Test {
+pub(super) enum RuleCondition {
     /// The tool's name fails this test.
     Name(fn(&str) -> bool),
     RepeatedName,
@@ -41,7 +41,7 @@ pub(super) enum Test {
 }
 
 /// The pointer of each subschema at fault, and the name, keyword or number that is.
-pub(super) fn find(test: &Test, offer: Offer) -> Vec<(String, String)> {
+pub(super) fn find(test: &RuleCondition, offer: DeclaredSchema) -> Vec<(String, String)> {
     let (graph, root) = (offer.schema.graph(), offer.schema.document());
     let subs = || graph.subs.iter().filter_map(|sub| Some((sub, root.pointer(&sub.pointer)?)));
     let at_root = |detail: Option<String>| detail.map(|detail| (String::new(), detail)).into_iter().collect();
@@ -56,38 +56,38 @@ pub(super) fn find(test: &Test, offer: Offer) -> Vec<(String, String)> {
         graph.subs.iter().flat_map(|sub| sub.properties.iter().flatten().filter(|(key, _)| !sub.required.contains(key)))
     };
     match test {
-        Test::Name(is_allowed) => {
+        RuleCondition::Name(is_allowed) => {
             at_root(offer.name.filter(|name| !is_allowed(name)).map(|name| clip(name, 80).into()))
         }
-        Test::RepeatedName => at_root(offer.name.filter(|_| offer.is_name_taken).map(String::from)),
-        Test::MoreToolsThan(limit) => at_root((offer.tools_before == *limit).then(|| limit.to_string())),
-        Test::Root(is_broken) => at_root(is_broken(root).then(String::new)),
-        Test::RootKeywords(keywords) => at_root(present(root, keywords).pop()),
-        Test::RootKeys(is_allowed) => {
+        RuleCondition::RepeatedName => at_root(offer.name.filter(|_| offer.is_name_taken).map(String::from)),
+        RuleCondition::MoreToolsThan(limit) => at_root((offer.tools_before == *limit).then(|| limit.to_string())),
+        RuleCondition::Root(is_broken) => at_root(is_broken(root).then(String::new)),
+        RuleCondition::RootKeywords(keywords) => at_root(present(root, keywords).pop()),
+        RuleCondition::RootKeys(is_allowed) => {
             graph.subs[0].properties.iter().flatten().filter(|(key, _)| !is_allowed(key)).map(property).collect()
         }
-        Test::Any(is_broken) => in_each(&|_, value| is_broken(value).then(String::new).into_iter().collect()),
-        Test::Keywords(keywords) => in_each(&|_, value| present(value, keywords)),
-        Test::FormatsOtherThan(formats) => in_each(&|_, value| {
+        RuleCondition::Any(is_broken) => in_each(&|_, value| is_broken(value).then(String::new).into_iter().collect()),
+        RuleCondition::Keywords(keywords) => in_each(&|_, value| present(value, keywords)),
+        RuleCondition::FormatsOtherThan(formats) => in_each(&|_, value| {
             value["format"].as_str().filter(|format| !formats.contains(format)).map(String::from).into_iter().collect()
         }),
-        Test::PatternParts(parts) => in_each(&|_, value| {
+        RuleCondition::PatternParts(parts) => in_each(&|_, value| {
             let pattern = PLAIN_TEXT.replace_all(value["pattern"].as_str().unwrap_or_default(), "x");
             parts.iter().filter(|part| pattern.contains(**part)).take(1).map(|part| part.to_string()).collect()
         }),
-        Test::OptionalProperties => optional().map(property).collect(),
-        Test::FirstOptionalProperty => optional().take(1).map(property).collect(),
-        Test::UndeclaredRequired => {
+        RuleCondition::OptionalProperties => optional().map(property).collect(),
+        RuleCondition::FirstOptionalProperty => optional().take(1).map(property).collect(),
+        RuleCondition::UndeclaredRequired => {
             let is_undeclared = |sub: &Subschema, key: &str| sub.properties.is_some() && sub.property(key).is_none();
             in_each(&|sub, _| sub.required.iter().filter(|key| is_undeclared(sub, key)).cloned().collect())
         }
-        Test::Recursion => {
+        RuleCondition::Recursion => {
             graph.first_recursive_ref().map(|sub| (sub.pointer.clone(), String::new())).into_iter().collect()
         }
-        Test::Total(count, limit) => {
+        RuleCondition::Total(count, limit) => {
             at_root((subs().map(|(_, value)| count(value)).sum::<usize>() > *limit).then(|| limit.to_string()))
         }
-        Test::NestedDeeperThan(limit) => too_deep(graph, *limit).into_iter().collect(),
+        RuleCondition::NestedDeeperThan(limit) => too_deep(graph, *limit).into_iter().collect(),
     }
 }
 

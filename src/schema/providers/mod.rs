@@ -92,7 +92,7 @@ impl Provider {
 
 /// A schema as a provider gets it.
 #[derive(Clone, Copy)]
-pub struct Offer<'a> {
+pub struct DeclaredSchema<'a> {
     pub schema: &'a Schema,
     pub is_card: bool,
     /// The tool's name, if a definition gives it.
@@ -123,7 +123,7 @@ pub fn is_about_geminis_own_form(finding: &LintFinding) -> bool {
 }
 
 /// `was_accepted` says that the service answered a request with this schema, which disproves any refusal.
-pub fn findings(provider: Provider, offer: Offer, was_accepted: bool) -> Vec<LintFinding> {
+pub fn findings(provider: Provider, offer: DeclaredSchema, was_accepted: bool) -> Vec<LintFinding> {
     let mut findings = Vec::new();
     // A provider's rules for any tool are not known to hold for a card.
     let applies = |owner: Provider| owner == provider || (owner == provider.base() && !offer.is_card);

@@ -5,13 +5,13 @@ use serde_json::Value;
 
 use super::Effect::{self, Ignores, MayRefuse, Refuses};
 use super::Provider::{self, *};
-use super::breaks::Test::{self, *};
+use super::breaks::RuleCondition::{self, *};
 use crate::schema::lint::has_type;
 
 pub(super) struct Rule {
     pub providers: &'static [Provider],
     pub effect: Effect,
-    pub test: Test,
+    pub test: RuleCondition,
     /// It follows the provider's name, and "refuses" if the rule does that. `{}` stands for what is at fault.
     pub what: &'static str,
     pub fix: &'static str,
@@ -20,7 +20,7 @@ pub(super) struct Rule {
 const fn rule(
     providers: &'static [Provider],
     effect: Effect,
-    test: Test,
+    test: RuleCondition,
     what: &'static str,
     fix: &'static str,
 ) -> Rule {

@@ -11,7 +11,7 @@ fn is_parallel(a: &RowView, b: &RowView) -> bool {
 
 /// Why a call came to nothing.
 #[derive(PartialEq)]
-enum Setback<'a> {
+enum CallFailure<'a> {
     Failures(Vec<(&'a str, Reason)>),
     /// The fingerprint of the host's error.
     HostError(u32),
@@ -22,13 +22,13 @@ fn has_setback(row: &RowView) -> bool {
         && (row.gate() == Gate::Fail || matches!(row.outcome(), Some(Outcome::Error | Outcome::ErrorAsSuccess)))
 }
 
-fn setback(row: RowView<'_>) -> Setback<'_> {
+fn setback(row: RowView<'_>) -> CallFailure<'_> {
     if let Some(result) = row.row.result.filter(|_| row.gate() != Gate::Fail) {
-        return Setback::HostError(result.fingerprint);
+        return CallFailure::HostError(result.fingerprint);
     }
     let mut failures: Vec<_> = row.verdict().failures.iter().map(|failure| (&*failure.path, failure.reason)).collect();
     failures.sort_unstable();
-    Setback::Failures(failures)
+    CallFailure::Failures(failures)
 }
 
 pub(super) fn retry_loop(row: RowView) -> Option<String> {
@@ -39,7 +39,7 @@ pub(super) fn retry_loop(row: RowView) -> Option<String> {
     let same: Vec<_> = [row].into_iter().chain(streak.take_while(|other| setback(*other) == own)).collect();
     let attempts = same.chunk_by(is_parallel).count();
     let count = if same.len() == COUNTED { format!("at least {attempts}") } else { attempts.to_string() };
-    let what = if matches!(own, Setback::HostError(_)) { "error from the host" } else { "failures" };
+    let what = if matches!(own, CallFailure::HostError(_)) { "error from the host" } else { "failures" };
     (attempts >= 3).then(|| format!("{count} calls in a row to this tool have had the same {what}"))
 }
 

@@ -14,7 +14,7 @@ use crate::json::Document;
 use crate::review::catalogue::Entry;
 use crate::schema::Schema;
 use crate::schema::lint::Level;
-use crate::secrets::Reach;
+use crate::secrets::MaskScope;
 use crate::store::RowView;
 use notes::{Link, Notes, result_lines};
 
@@ -169,7 +169,7 @@ fn marked_tree(document: Document, failures: &[Failure]) -> Pane {
 fn failed_result(row: RowView) -> Option<Subject> {
     let (failures, schema) = (&row.output_verdict()?.failures, row.output_schema()?);
     let text = row.structured_output().or(row.reply().map(|reply| reply.text))?;
-    let value = match Document::parse(row.mask().log_text(&text, Reach::Data)) {
+    let value = match Document::parse(row.mask().log_text(&text, MaskScope::Data)) {
         Ok(document) => marked_tree(document, failures),
         Err(_) => Pane::of_lines(result_lines(row, &text)),
     };

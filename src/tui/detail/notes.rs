@@ -4,8 +4,9 @@ use crate::gate::Failure;
 use crate::json::pointer;
 use crate::review::catalogue::Entry;
 use crate::review::host;
+use crate::review::host::HostAction;
 use crate::schema::lint::Level;
-use crate::secrets::Reach;
+use crate::secrets::MaskScope;
 use crate::store::{RowView, Status};
 use crate::text::{clip, grouped};
 use crate::tui::styled::{Styled, document_lines};
@@ -76,7 +77,7 @@ fn link_of(failure: &Failure) -> Link {
 /// The start of a result, with credentials masked. Its own key shows all of it.
 pub(super) fn result_lines(row: RowView, text: &str) -> Vec<Styled> {
     const SHOWN: usize = 20_000;
-    document_lines(&row.mask().log_text(&clip(text, SHOWN), Reach::Data))
+    document_lines(&row.mask().log_text(&clip(text, SHOWN), MaskScope::Data))
 }
 
 pub(super) fn on_entry(entry: &Entry, has_calls: bool) -> Notes {
@@ -147,7 +148,7 @@ pub(super) fn on_row(row: RowView) -> Notes {
         match row
             .reply()
             .filter(|_| row.status() == Status::Pass && row.output_verdict().is_none())
-            .zip(host::word(row))
+            .zip(HostAction::of(row).map(HostAction::word))
         {
             Some((reply, word)) => {
                 notes.say(glyph, role, "Host: ", word);

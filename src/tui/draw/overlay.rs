@@ -4,7 +4,7 @@ use ratatui::layout::{Constraint, Flex, Layout, Margin, Rect, Spacing};
 use ratatui::text::{Line, Span};
 
 use super::canvas::{Canvas, Item};
-use super::panes::{Look, draw_lines};
+use super::panes::{PaneOptions, draw_lines};
 use super::wrap::{fit, wrap};
 use crate::text::clip;
 use crate::tui::app::{App, Target};
@@ -37,7 +37,8 @@ pub fn draw(canvas: &mut Canvas, body: Rect, app: &mut App) {
     match &overlay.pane.body {
         Body::Diff(diff) => draw_diff(canvas, inside, diff, &overlay.extras.sides, &mut overlay.pane.cursor, needle),
         _ => {
-            let look = Look { has_focus: !matches!(overlay.kind, Kind::Help), needle, rests_whole: true };
+            let look =
+                PaneOptions { has_focus: !matches!(overlay.kind, Kind::Help), needle, expands_long_values: true };
             draw_lines(canvas, inside, &mut overlay.pane, look, |item| Target::Overlay(Some(item)));
         }
     }

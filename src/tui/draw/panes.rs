@@ -72,8 +72,10 @@ pub fn provenance(row: RowView) -> Styled {
 pub fn draw(canvas: &mut Canvas, inside: Rect, focus: Focus, app: &mut App) {
     let has_focus = app.panes.focus == focus;
     let needle = if has_focus && app.overlay.is_none() { &app.panes.search } else { "" };
-    let rests_whole = app.panes.is_zoomed || focus == Focus::Notes;
-    let (Some(detail), look) = (&mut app.panes.detail, Look { has_focus, needle, rests_whole }) else { return };
+    let expands_long_values = app.panes.is_zoomed || focus == Focus::Notes;
+    let (Some(detail), look) = (&mut app.panes.detail, PaneOptions { has_focus, needle, expands_long_values }) else {
+        return;
+    };
     if focus == Focus::Notes && !has_focus {
         let (pane, places) = detail.brief_notes();
         draw_lines(canvas, inside, pane, look, |item| Target::Pane(focus, Some(places[item])));
@@ -83,21 +85,27 @@ pub fn draw(canvas: &mut Canvas, inside: Rect, focus: Focus, app: &mut App) {
 }
 
 #[derive(Clone, Copy)]
-pub struct Look<'a> {
+pub struct PaneOptions<'a> {
     pub has_focus: bool,
     pub needle: &'a str,
     /// Whether long values are shown in full without the cursor on them.
-    pub rests_whole: bool,
+    pub expands_long_values: bool,
 }
 
-pub fn draw_lines(canvas: &mut Canvas, area: Rect, pane: &mut Pane, look: Look, target: impl Fn(usize) -> Target) {
+pub fn draw_lines(
+    canvas: &mut Canvas,
+    area: Rect,
+    pane: &mut Pane,
+    look: PaneOptions,
+    target: impl Fn(usize) -> Target,
+) {
     let (mut cursor, theme, is_tree) = (pane.cursor, canvas.theme, pane.tree().is_some());
     let gutter = if is_tree { 2 } else { 1 };
     let item = |index: usize| {
         let (styled, fails) = pane.line(index);
         let is_chosen = index == pane.cursor.at;
         let is_linked = is_chosen && pane.is_linked && !look.has_focus;
-        let most = if is_chosen || look.rests_whole || !is_tree { area.height.into() } else { ROWS_AT_REST };
+        let most = if is_chosen || look.expands_long_values || !is_tree { area.height.into() } else { ROWS_AT_REST };
         let styled = if fails && !styled.parts.iter().any(|(role, _)| *role == StyleRole::Ghost) {
             styled.recoloured(StyleRole::Fail)
         } else {

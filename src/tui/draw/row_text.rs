@@ -3,7 +3,7 @@
 use super::wrap::one_line;
 use crate::formats::tool_names::delivers_the_answer;
 use crate::json::{Kind, Tape};
-use crate::review::host;
+use crate::review::host::HostAction;
 use crate::secrets::Mask;
 use crate::store::{RowView, Status};
 use crate::text::clip;
@@ -62,11 +62,13 @@ pub fn arguments_summary(row: RowView, room: usize) -> (StyleRole, String) {
 
 /// What the host did.
 pub fn result_word(row: RowView) -> (StyleRole, &'static str) {
-    match host::word(row) {
+    match HostAction::of(row) {
         _ if row.is_card() || row.status().is_notice() => (StyleRole::Dim, ""),
-        Some(word @ ("ran" | "likely ran")) if row.status().is_failed() => (StyleRole::Fail, word),
-        Some("error") => (StyleRole::Warning, "error"),
-        Some(word) => (StyleRole::Dim, word),
+        Some(action @ (HostAction::Ran | HostAction::LikelyRan)) if row.status().is_failed() => {
+            (StyleRole::Fail, action.word())
+        }
+        Some(action @ HostAction::Error) => (StyleRole::Warning, action.word()),
+        Some(action) => (StyleRole::Dim, action.word()),
         None if delivers_the_answer(row.name()) => (StyleRole::Dim, ""),
         None if row.turn_has_ended() => (StyleRole::Warning, "no result"),
         // The log cannot show whether one is still to come.

@@ -5,7 +5,7 @@ use crate::json::to_json;
 use crate::report::repro::Repro;
 use crate::review::record::{Field, RowJson};
 use crate::review::retry::{error_text, refusal};
-use crate::secrets::Reach;
+use crate::secrets::MaskScope;
 use crate::store::RowView;
 use crate::tui::pane::Pane;
 use crate::tui::styled::Styled;
@@ -32,7 +32,7 @@ pub fn menu(row: RowView, message: Option<String>, path: Option<String>, saves: 
     let mask = row.mask();
     let mut items: Vec<CopyItem> = items
         .into_iter()
-        .filter_map(|(name, text)| Some(CopyItem { name, text: mask.log_text(&text?, Reach::Data).into_owned() }))
+        .filter_map(|(name, text)| Some(CopyItem { name, text: mask.log_text(&text?, MaskScope::Data).into_owned() }))
         .collect();
     let masked_items = items.len();
     // These have stand-ins, which a mask would spoil.

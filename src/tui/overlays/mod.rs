@@ -20,7 +20,7 @@ pub enum Kind {
     Query {
         on_all_rows: bool,
     },
-    /// With whether choosing one saves it.
+    /// The flag is true if choosing an item saves it.
     Copy(Vec<copy::CopyItem>, bool),
     Proposal(Owner),
     Result,

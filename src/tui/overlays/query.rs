@@ -7,7 +7,7 @@ use crate::review::record;
 use crate::store::RowView;
 use crate::text::{clip, counted, grouped};
 use crate::tui::draw::status_badge;
-use crate::tui::jobs::{Product, Runner};
+use crate::tui::jobs::{JobResult, Runner};
 use crate::tui::pane::Pane;
 use crate::tui::styled::{Styled, document_lines};
 use crate::tui::theme::StyleRole;
@@ -72,7 +72,7 @@ pub(super) fn fill(query: Query, rows: Option<Vec<u32>>, runner: &Runner) -> Opt
     let count = rows.as_ref().map_or_else(|| runner.store.read().len(), Vec::len);
     let indexes = (0..count).map(|place| rows.as_ref().map_or(place, |rows| rows[place] as usize));
     let mut results = Results::default();
-    let interim = |results: &mut Results, _| Some(Product::Overlay(results.content(false)));
+    let interim = |results: &mut Results, _| Some(JobResult::Overlay(results.content(false)));
     runner.scan(indexes, &mut results, |results, row| results.add(row, &query, count == 1), interim)?;
     Some(results.content(count == 1))
 }

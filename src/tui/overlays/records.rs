@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use super::{Content, Extras};
 use crate::engine::Shared;
-use crate::review::host;
-use crate::secrets::{self, Mask, Reach};
+use crate::review::host::HostAction;
+use crate::secrets::{self, Mask, MaskScope};
 use crate::source::read_again;
 use crate::store::{RecordPlace, RecordRef, RowView, Status};
 use crate::text::hash;
@@ -16,7 +16,7 @@ use crate::tui::theme::StyleRole;
 /// A heading, and its text or why there is none.
 type Section = (String, Result<String, &'static str>);
 
-fn content(sections: Vec<Section>, row: &[String], reach: Reach) -> Content {
+fn content(sections: Vec<Section>, row: &[String], reach: MaskScope) -> Content {
     // A credential that has its name in one of these may stand without it in another.
     let mask = Mask::of(sections.iter().flat_map(|(_, text)| text).chain(row).map(String::as_str));
     let (mut lines, mut copied) = (Vec::new(), String::new());
@@ -43,13 +43,15 @@ fn own_texts(row: RowView) -> Vec<String> {
 pub(super) fn result(index: usize, store: &Shared) -> Content {
     let store = store.read();
     let row = store.row(index);
-    let heading = host::word(row).map_or("The host's result".into(), |word| format!("The host's result: {word}"));
+    let heading = HostAction::of(row)
+        .map(HostAction::word)
+        .map_or("The host's result".into(), |word| format!("The host's result: {word}"));
     let mut sections =
         vec![(heading, row.reply().map(|reply| reply.text.into_owned()).ok_or("The log has none for this row."))];
     sections.extend(row.structured_output().map(|text| ("Its structured value".into(), Ok(text.into_owned()))));
     let own = own_texts(row);
     drop(store);
-    content(sections, &own, Reach::Data)
+    content(sections, &own, MaskScope::Data)
 }
 
 enum RecordLocation {
@@ -96,5 +98,5 @@ pub(super) fn raw(index: usize, store: &Shared) -> Content {
             )
         }
     };
-    content(records.into_iter().map(read).collect(), &own, Reach::Record)
+    content(records.into_iter().map(read).collect(), &own, MaskScope::Record)
 }

@@ -9,7 +9,7 @@ use crossterm::event::Event;
 
 use super::app::{ActiveFilter, App, Focus};
 use super::detail::Detail;
-use super::jobs::{Product, Report, Slot};
+use super::jobs::{JobResult, Report, Slot};
 use super::keymap::{Action, key_for};
 use super::theme::StyleRole;
 use super::views::{ListView, View};
@@ -111,11 +111,13 @@ impl App {
         }
         let (views, cx) = self.views(store);
         match report.product {
-            Some(Product::Matches(range, rows)) => views.calls.set_matches(range, rows, report.progress.is_none(), cx),
-            Some(Product::Drift(drift)) => views.drift.set_drift(drift),
-            Some(Product::Catalogue(catalogue)) => views.schemas.set_catalogue(catalogue),
-            Some(Product::Conversations(summaries)) => views.conversations.set_summaries(summaries),
-            Some(Product::Overlay(content)) => self.fill_overlay(content),
+            Some(JobResult::Matches(range, rows)) => {
+                views.calls.set_matches(range, rows, report.progress.is_none(), cx)
+            }
+            Some(JobResult::Drift(drift)) => views.drift.set_drift(drift),
+            Some(JobResult::Catalogue(catalogue)) => views.schemas.set_catalogue(catalogue),
+            Some(JobResult::Conversations(summaries)) => views.conversations.set_summaries(summaries),
+            Some(JobResult::Overlay(content)) => self.fill_overlay(content),
             None => {}
         }
     }

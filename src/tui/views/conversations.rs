@@ -6,7 +6,7 @@ use super::{Context, Freshness, Hints, ListView, Outcome, View};
 use crate::review::conversations::ConversationSummary;
 use crate::secrets::Mask;
 use crate::store::{ConversationKind, RowView, Speaker, Store, TimelineEvent};
-use crate::text::grouped;
+use crate::text::{grouped, grouped_unless_zero};
 use crate::tui::app::{Focus, Target};
 use crate::tui::draw::{Canvas, fit, fit_end, one_line, table_row};
 use crate::tui::jobs::{Job, Slot};
@@ -122,8 +122,9 @@ fn draw_table(
     let (body, theme, at) = (canvas.heading(inside, heading), canvas.theme, cursor.at);
     let item = |index: usize| {
         let (summary, row) = (&all[index], store.row(all[index].first_row));
-        let unless_zero = |count: usize| if count > 0 { grouped(count) } else { String::new() };
-        let counts = [grouped(summary.calls), unless_zero(summary.failures), unless_zero(summary.breaches)];
+
+        let counts =
+            [grouped(summary.calls), grouped_unless_zero(summary.failures), grouped_unless_zero(summary.breaches)];
         let time = row.time().map(|time| time.strftime("%b %d %R").to_string()).unwrap_or_default();
         let facts = [&*time, row.source().file_name(), row.model().unwrap_or_default()];
         let styled =

@@ -7,7 +7,7 @@ use crate::gate::CauseKind;
 use crate::json::pointer;
 use crate::review::drift::{Drift, Group};
 use crate::review::rates::Trend;
-use crate::text::{grouped, percent};
+use crate::text::{grouped, grouped_unless_zero, percent};
 use crate::tui::draw::{fit, fit_end};
 use crate::tui::styled::Styled;
 use crate::tui::theme::StyleRole;
@@ -64,7 +64,7 @@ fn own_columns(is_split: bool) -> Vec<Column> {
     use {Layout::*, StyleRole as Role};
     let rank = |alone: usize, beside_sides: usize| if is_split { beside_sides } else { alone };
     let of_failure = |group: &Group, text: &str| if group.is_host_error() { String::new() } else { text.into() };
-    let unless_zero = |count: usize| if count > 0 { grouped(count) } else { String::new() };
+
     let mut columns = vec![
         column("Count", Number, 0, |group| (severity(group), grouped(group.total.count))),
         column("Rate", Number, rank(0, 90), |group| (Role::Text, percent(group.total.count, group.total.rows))),
@@ -75,13 +75,13 @@ fn own_columns(is_split: bool) -> Vec<Column> {
         }),
         column("Reason", Text, rank(3, 80), move |group| (Role::Literal, of_failure(group, group.reason().word()))),
         column("Cause", Text, rank(1, 70), |group| (Role::Warning, group.cause.map_or("", CauseKind::word).into())),
-        column("Breaches", Number, rank(2, 60), move |group| (Role::Fail, unless_zero(group.total.breaches))),
+        column("Breaches", Number, rank(2, 60), move |group| (Role::Fail, grouped_unless_zero(group.total.breaches))),
     ];
     if is_split {
         columns.push(column("Change", Number, 1, change));
     } else {
         columns.extend([
-            column("Recovered", Number, 5, move |group| (Role::Pass, unless_zero(group.recovered))),
+            column("Recovered", Number, 5, move |group| (Role::Pass, grouped_unless_zero(group.recovered))),
             column("First–last line", Number, 6, |group| match group.first.source == group.last.source {
                 true => (Role::Dim, format!("{}–{}", group.first.line, group.last.line)),
                 false => (Role::Dim, "several files".into()),

@@ -116,7 +116,7 @@ fn with_value(text: &str, value: Option<&str>, role: StyleRole, mask: &Mask) -> 
     // The text is masked from well before the value, so that a credential there keeps the name that shows it.
     let around =
         &text[text.floor_char_boundary(at.saturating_sub(1000))..text.ceil_char_boundary(at + value.len() + 1000)];
-    let masked = one_line(&mask.log_text(around, crate::secrets::Reach::Data));
+    let masked = one_line(&mask.log_text(around, crate::secrets::MaskScope::Data));
     let Some(at) = find_whole(&masked, value) else { return Styled::of(role, masked) };
     let start = if at > 2 * BEFORE { masked.floor_char_boundary(at - BEFORE) } else { 0 };
     Styled::of(role, format!("{}{}", if start > 0 { "…" } else { "" }, &masked[start..at]))

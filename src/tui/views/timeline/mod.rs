@@ -8,7 +8,7 @@ use ratatui::layout::Rect;
 use super::{Context, Hints, ListView, Outcome};
 use crate::ids::Id;
 use crate::review::conversations::text_of;
-use crate::secrets::Reach;
+use crate::secrets::MaskScope;
 use crate::store::{RowView, Store, TimelineEvent};
 use crate::tui::draw::Canvas;
 use crate::tui::jobs::Job;
@@ -32,7 +32,7 @@ impl TimelineView {
     pub fn chosen_text(&self, store: &Store) -> Option<String> {
         let text = text_of(self.timeline.event()?, store)?;
         let mask = self.row().map(|row| store.row(row).mask()).unwrap_or_default();
-        Some(mask.log_text(&text, Reach::Data).into_owned())
+        Some(mask.log_text(&text, MaskScope::Data).into_owned())
     }
 
     /// Moves to the next call that is `wanted`, and says whether there is one.
