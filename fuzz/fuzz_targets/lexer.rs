@@ -3,11 +3,11 @@
 
 use driftgate::json::Document;
 use driftgate::json::outline::Outline;
-use driftgate::secrets::{Mask, Reach};
+use driftgate::secrets::{Mask, MaskScope};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let (ours, theirs) = (Document::parse(text), serde_json::from_str::<serde_json::Value>(text));
-    let hidden = Mask::of([text]).log_text(text, Reach::Record);
+    let hidden = Mask::of([text]).log_text(text, MaskScope::Record);
     let Ok(document) = ours else {
         return assert!(theirs.is_err());
     };
