@@ -11,8 +11,13 @@ libfuzzer_sys::fuzz_target!(|input: &str| {
     let schema = Schema::from_log(document.root().to_value(), Default::default());
     lint::findings(&schema);
     let verdict_on = |text: &str| {
-        let instance =
-            Instance { text, target: Target::Arguments, may_be_wrapped: false, delivery: Delivery::Whole, formats: true };
+        let instance = Instance {
+            text,
+            target: Target::Arguments,
+            may_be_wrapped: false,
+            delivery: Delivery::Whole,
+            formats: true,
+        };
         validate(instance, Expectation::Schema(&schema), &mut Tape::default())
     };
     if let Some(repair) = verdict_on(text).repair {
