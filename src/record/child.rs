@@ -81,7 +81,7 @@ impl Running {
 impl Running {
     pub fn start(command: &mut Command) -> Result<Self> {
         // The console gives Ctrl-C to the child too.
-        signal_hook::flag::register(signal_hook::consts::SIGINT, Default::default())?;
+        signal_hook::flag::register(signal_hook::consts::SIGINT, std::sync::Arc::default())?;
         Ok(Self { child: spawn(command)? })
     }
 
