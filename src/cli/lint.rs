@@ -53,7 +53,9 @@ fn classify(path: &Path) -> FileContent {
 }
 
 pub fn run(paths: &[PathBuf], options: &SchemaOptions, rules: &LintOptions, format: ReportFormat) -> Result<u8> {
-    let (mut specs, mut logs, mut unreadable) = (options.specs(), Vec::new(), Vec::new());
+    let mut specs = options.specs();
+    let mut logs = Vec::new();
+    let mut unreadable = Vec::new();
     for path in paths {
         let in_folder = path.is_dir();
         let listing = if in_folder { logs_in(path) } else { Default::default() };

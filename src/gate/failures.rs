@@ -114,7 +114,9 @@ pub(super) fn general_path(path: &str, root: &Value, graph: Option<&SchemaGraph>
     if graph.is_none() && !path.split('/').any(may_be_data) {
         return None;
     }
-    let (mut exact, mut general, mut value) = (String::new(), String::new(), root);
+    let mut exact = String::new();
+    let mut general = String::new();
+    let mut value = root;
     for segment in pointer::segments(path) {
         // A key may be digits too, so only the value shows an index.
         let is_data = value.is_array()

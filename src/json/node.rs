@@ -355,7 +355,9 @@ fn unescaped(inner: &str) -> String {
 /// Decodes the inside of a string that the lexer accepted. A lone surrogate reads as U+FFFD.
 fn unescape_into(text: &str, out: &mut String) {
     let unit = |text: &str| u16::from_str_radix(text.strip_prefix("\\u")?.get(..4)?, 16).ok();
-    let (mut stops, mut start, mut at) = (Stops::new(text.as_bytes()), 0, 0);
+    let mut stops = Stops::new(text.as_bytes());
+    let mut start = 0;
+    let mut at = 0;
     loop {
         at = stops.next(text.as_bytes(), at);
         push_start(&text[start..], at - start, out);

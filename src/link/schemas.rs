@@ -253,7 +253,9 @@ fn possible_schemas(schema: &BoundSchema) -> Vec<Option<SchemaId>> {
 
 /// Combines what each of some requests says. A call is taken to answer one of those that offer its tool.
 fn combine_lookups<'a>(need: Need, lookups: impl Iterator<Item = (Lookup, &'a AvailableTools)>) -> Option<Binding> {
-    let (mut offering, mut lists_without_tool, mut is_unknown) = (Vec::new(), Vec::new(), false);
+    let mut offering = Vec::new();
+    let mut lists_without_tool = Vec::new();
+    let mut is_unknown = false;
     for (lookup, tools) in lookups {
         match lookup {
             Lookup::Found(schemas)

@@ -218,7 +218,9 @@ fn add_delta(cx: &mut Context, record: &mut Record, delta: &Delta) {
 }
 
 fn add_call_delta(cx: &mut Context, record: &Record, stream: &mut Stream, call: &Call, delta: &Delta) {
-    let (id, name, text) = (record.str(call.id), record.str(call.tool.name), record.str(delta.text));
+    let id = record.str(call.id);
+    let name = record.str(call.tool.name);
+    let text = record.str(delta.text);
     let continued = match delta.part {
         Part::WholeCall(_) => None,
         _ => stream.continued_call(id, name, delta.index, !text.is_empty(), |arguments| is_whole(arguments, cx.tape)),

@@ -97,7 +97,9 @@ impl Slice {
 }
 
 pub(super) fn gather(selection: &Selection) -> Gathered {
-    let (mut all, mut counts, mut failures) = (Notices::default(), BTreeMap::new(), FoldedFailures::default());
+    let mut all = Notices::default();
+    let mut counts = BTreeMap::new();
+    let mut failures = FoldedFailures::default();
     selection.gather(Slice::add, |slice| {
         slice.codes_of_failed.into_iter().for_each(|code| *counts.entry(code).or_default() += 1);
         slice.failed.into_iter().for_each(|row| failures.add(row));

@@ -132,7 +132,9 @@ struct Word {
 
 /// Splits at spaces outside double quotes. In quotes, a backslash takes the next character as it is.
 fn split(text: &str) -> Result<Vec<Word>, ParseError> {
-    let (mut words, mut quote, mut in_word) = (Vec::<Word>::new(), None, false);
+    let mut words = Vec::<Word>::new();
+    let mut quote = None;
+    let mut in_word = false;
     let mut characters = text.char_indices();
     while let Some((at, character)) = characters.next() {
         if character.is_whitespace() && quote.is_none() {

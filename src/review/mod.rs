@@ -14,3 +14,4 @@ pub mod repro;
 pub mod retry;
 pub mod sides;
 pub mod tighten;
+pub mod value_origin;

@@ -224,7 +224,9 @@ impl SchemaGraph {
 
     /// `start` and all that can be reached from it by `next`.
     pub fn closure<I: IntoIterator<Item = usize>>(start: usize, next: impl Fn(usize) -> I) -> Vec<usize> {
-        let (mut found, mut seen, mut done) = (vec![start], HashSet::<usize>::from_iter([start]), 0);
+        let mut found = vec![start];
+        let mut seen = HashSet::<usize>::from_iter([start]);
+        let mut done = 0;
         while let Some(&sub) = found.get(done) {
             found.extend(next(sub).into_iter().filter(|next| seen.insert(*next)));
             done += 1;

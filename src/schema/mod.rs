@@ -75,7 +75,9 @@ impl Schema {
     }
 
     pub fn from_file(value: Value, file: &Path) -> Self {
-        let (retriever, patterns, normalized) = (Retriever::new(file, &value), PatternCache::new(), normalize(&value));
+        let retriever = Retriever::new(file, &value);
+        let patterns = PatternCache::new();
+        let normalized = normalize(&value);
         // Compiling is what fetches the files that it refers to.
         _ = compile::options(&normalized, Some(&retriever), &patterns).build(&normalized);
         Self {

@@ -58,7 +58,9 @@ impl<'a> Scanner<'a> {
             return self.masked_prose(text);
         }
         let mut tape = Tape::default();
-        let (mut out, mut done, mut scan) = (String::new(), 0, 0);
+        let mut out = String::new();
+        let mut done = 0;
+        let mut scan = 0;
         // JSON may sit anywhere in the text: after a prefix, in a stream, or as all of it.
         while let Some(start) = text[scan..].find(['{', '[']).map(|found| scan + found) {
             scan = match tape.lex(&text.as_bytes()[start..], None) {

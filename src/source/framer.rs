@@ -242,7 +242,9 @@ impl Pass<'_> {
         if self.input[self.at..start].trim_ascii() != b"data:" {
             return Some(false);
         }
-        let (mut joined, mut length, mut count) = (Vec::new(), 0, 0);
+        let mut joined = Vec::new();
+        let mut length = 0;
+        let mut count = 0;
         let mut lines = self.input[start..].split_inclusive(|byte| *byte == b'\n');
         while length <= MAX_RECORD {
             let line = lines.next().filter(|line| self.end || line.ends_with(b"\n")).or(self.end.then_some(b""))?;

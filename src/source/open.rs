@@ -72,7 +72,9 @@ pub fn decoded<'a>(mut raw: impl Read + Send + 'a) -> io::Result<Reader<'a>> {
             break;
         }
     }
-    let (is_wide, is_binary, is_cassette) = (is_wide(&start), is_binary(&start), is_cassette(&start));
+    let is_wide = is_wide(&start);
+    let is_binary = is_binary(&start);
+    let is_cassette = is_cassette(&start);
     let bytes = Cursor::new(start).chain(bytes);
     match is_wide {
         true => Ok(Box::new(DecodeReaderBytesBuilder::new().strip_bom(true).build(bytes))),

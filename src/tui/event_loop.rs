@@ -177,8 +177,10 @@ impl EventLoop {
     }
 
     fn spawn(&self, ticket: u64, job: Job) -> Result<()> {
-        let (slot, store, wanted, sender) =
-            (job.slot(), self.live.store.clone(), self.wanted.clone(), self.sender.clone());
+        let slot = job.slot();
+        let store = self.live.store.clone();
+        let wanted = self.wanted.clone();
+        let sender = self.sender.clone();
         wanted[slot as usize].store(ticket, Ordering::Relaxed);
         let send = move |report| _ = sender.send(Wake::Report(report));
         parallel::thread().spawn(move || {

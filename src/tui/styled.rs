@@ -69,7 +69,9 @@ impl Styled {
 
     /// One line of an outline. A folded container is shown closed, with its size.
     pub fn json(outline: &Outline, index: usize, folded: bool) -> Self {
-        let (line, key, value) = (outline.lines[index], outline.key(index), outline.value(index));
+        let line = outline.lines[index];
+        let key = outline.key(index);
+        let value = outline.value(index);
         let indent = 2 * usize::from(line.depth).min(24);
         let mut styled = Self::of(StyleRole::Text, " ".repeat(indent)).hanging(indent + 2);
         if key.exists() {
@@ -105,7 +107,9 @@ fn scalar(node: Node) -> String {
 
 /// Plain text as lines, and the line with a caret under the byte `fault`.
 pub fn text_lines(text: &str, role: StyleRole, fault: Option<usize>) -> (Vec<Styled>, usize) {
-    let (mut lines, mut at_fault, mut start) = (Vec::new(), 0, 0);
+    let mut lines = Vec::new();
+    let mut at_fault = 0;
+    let mut start = 0;
     loop {
         let rest = &text[start..];
         let window = &rest[..rest.floor_char_boundary(PIECE)];

@@ -185,7 +185,10 @@ fn prose(instance: Instance, _: SyntaxError) -> Option<TextDiagnosis> {
 
 /// The outermost JSON objects in a text, and whether something else opens as one and is not.
 pub(in crate::gate) fn objects_in(text: &str) -> (Vec<Range<usize>>, bool) {
-    let (mut tape, mut objects, mut has_broken, mut scan) = (Tape::default(), Vec::new(), false, 0);
+    let mut tape = Tape::default();
+    let mut objects = Vec::new();
+    let mut has_broken = false;
+    let mut scan = 0;
     while let Some(start) = memchr::memchr(b'{', &text.as_bytes()[scan..]).map(|found| scan + found) {
         scan = match tape.lex(&text.as_bytes()[start..], None) {
             Ok(length) => {

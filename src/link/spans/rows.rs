@@ -42,7 +42,9 @@ fn write(cx: &mut Context, seen: &SpanItem, place: Option<RowId>) -> RowId {
 /// Makes a call's row that of the copy which is nearest to the model, and notes how the other differs.
 pub(super) fn keep_better_copy(cx: &mut Context, id: TracedCallId, seen: &SpanItem, evidence: ResultEvidence) {
     let call = &cx.traces.calls[id];
-    let (known, row, had_output) = (call.identity, call.row, call.output.is_some());
+    let known = call.identity;
+    let row = call.row;
+    let had_output = call.output.is_some();
     let is_better = match (seen.identity.arguments, known.arguments) {
         _ if seen.identity.kind.is_none() => false,
         _ if known.kind.is_none() => true,

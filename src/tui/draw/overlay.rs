@@ -114,7 +114,9 @@ fn draw_diff(
     let heading = Styled::of(StyleRole::Title, fit(&format!(" {}", headings[0]), half - 1))
         .then(StyleRole::Border, "│")
         .then(StyleRole::Title, format!("  {}", headings[1]));
-    let (body, theme, at) = (canvas.heading(area, heading), canvas.theme, cursor.at);
+    let body = canvas.heading(area, heading);
+    let theme = canvas.theme;
+    let at = cursor.at;
     let item = |index: usize| {
         let [left, right] = diff.sides(index).map(|side| wrap(&side, half, DIFF_ROWS, needle, theme));
         let row = |place: usize| {

@@ -99,7 +99,9 @@ pub fn draw_lines(
     look: PaneOptions,
     target: impl Fn(usize) -> Target,
 ) {
-    let (mut cursor, theme, is_tree) = (pane.cursor, canvas.theme, pane.tree().is_some());
+    let mut cursor = pane.cursor;
+    let theme = canvas.theme;
+    let is_tree = pane.tree().is_some();
     let gutter = if is_tree { 2 } else { 1 };
     let item = |index: usize| {
         let (styled, fails) = pane.line(index);

@@ -58,7 +58,9 @@ fn cells(styled: &Styled, limit: usize, needle: &str) -> Vec<Cell> {
 /// At most `most` rows of at most `width` columns, with each `needle` highlighted.
 pub fn wrap(styled: &Styled, width: usize, most: usize, needle: &str, theme: &Theme) -> Vec<Line<'static>> {
     let cells = cells(styled, 2 * width * most + 8, needle);
-    let (mut rows, mut rest, mut count) = (Vec::new(), &cells[..], 0);
+    let mut rows = Vec::new();
+    let mut rest = &cells[..];
+    let mut count = 0;
     loop {
         let indent = if count == 0 { 0 } else { styled.hang.min(width / 2) };
         let fitting = |room: usize| {

@@ -119,7 +119,9 @@ fn draw_table(
         heading,
         [StyleRole::Dim; 3],
     );
-    let (body, theme, at) = (canvas.heading(inside, heading), canvas.theme, cursor.at);
+    let body = canvas.heading(inside, heading);
+    let theme = canvas.theme;
+    let at = cursor.at;
     let item = |index: usize| {
         let (summary, row) = (&all[index], store.row(all[index].first_row));
 

@@ -106,11 +106,10 @@ fn draw_table(canvas: &mut Canvas, inside: Rect, catalogue: &Catalogue, cursor: 
             .then(StyleRole::Dim, format!("  {}", fit_end(from, origin)))
             .then(if role == StyleRole::Dim { role } else { StyleRole::Text }, format!("  {rows:>7}  {passed:>6}  "))
     };
-    let (body, theme, at) = (
-        canvas.heading(inside, line(["Schema", "From", "Rows", "Pass"], StyleRole::Dim).then(StyleRole::Dim, "Lint")),
-        canvas.theme,
-        cursor.at,
-    );
+    let body =
+        canvas.heading(inside, line(["Schema", "From", "Rows", "Pass"], StyleRole::Dim).then(StyleRole::Dim, "Lint"));
+    let theme = canvas.theme;
+    let at = cursor.at;
     let item = |index: usize| {
         let entry = &catalogue.entries[index];
         let mut rules: Vec<&str> = entry.findings.iter().map(|(finding, _)| finding.rule).collect();

@@ -154,7 +154,9 @@ impl ListView for DriftView {
         }
         let table = Table::new(drift, self.sort_key, self.later_sides, area.width.into());
         self.hidden_columns = table.hidden_columns;
-        let (body, theme, at) = (canvas.heading(area, table.heading()), canvas.theme, self.cursor.at);
+        let body = canvas.heading(area, table.heading());
+        let theme = canvas.theme;
+        let at = self.cursor.at;
         let item = |index: usize| {
             table_row(table.line(&drift.groups[self.order[index]]), area.width, index == at, has_focus, theme)
         };

@@ -1,7 +1,7 @@
 //! The events of one conversation, and which is chosen.
 
 use crate::ids::Id;
-use crate::review::conversations::{failing_value, find_whole, given_text};
+use crate::review::value_origin::{failing_value, find_whole, given_text};
 use crate::store::{ConversationId, RowView, Speaker, Status, Store, TimelineEntry, TimelineEvent};
 use crate::text::{clip, counted, listed};
 use crate::tui::pane::Cursor;
@@ -97,7 +97,9 @@ impl Timeline {
     fn find_origin(&self, row: RowView) -> Option<ValueOrigin> {
         let value = failing_value(row)?;
         let own = self.entries.iter().rposition(|entry| entry.event == TimelineEvent::Row(row.id))?;
-        let (mut places, mut bytes, mut searched) = (Vec::new(), 0, 0);
+        let mut places = Vec::new();
+        let mut bytes = 0;
+        let mut searched = 0;
         for place in (0..own).rev().take(SEARCHED.0) {
             let text = given_text(self.entries[place].event, row.store).unwrap_or_default();
             bytes += text.len();

@@ -5,8 +5,8 @@ use unicode_width::UnicodeWidthStr;
 
 use super::events::Timeline;
 use crate::ids::Id;
-use crate::review::conversations::{find_whole, text_of};
 use crate::review::host;
+use crate::review::value_origin::{find_whole, text_of};
 use crate::secrets::Mask;
 use crate::store::{RowView, Speaker, Store, TimelineEvent};
 use crate::text::{clip, grouped};

@@ -7,7 +7,7 @@ use ratatui::layout::Rect;
 
 use super::{Context, Hints, ListView, Outcome};
 use crate::ids::Id;
-use crate::review::conversations::text_of;
+use crate::review::value_origin::text_of;
 use crate::secrets::MaskScope;
 use crate::store::{RowView, Store, TimelineEvent};
 use crate::tui::draw::Canvas;
