@@ -29,7 +29,7 @@ pub struct Tuning {
 
 impl Default for Tuning {
     fn default() -> Self {
-        Self { block_size: 512 << 10, workers: parallel::workers(), memo: true, spills_at_once: false }
+        Self { block_size: 256 << 10, workers: parallel::workers(), memo: true, spills_at_once: false }
     }
 }
 
