@@ -35,6 +35,8 @@ impl<'a> RepairBudget<'a> {
     }
 }
 
+type KeysAtFailure<'a> = (&'a Failure, Option<Rc<Keys<'a>>>);
+
 pub(super) struct DiagnosisContext<'a> {
     budget: &'a RepairBudget<'a>,
     value: &'a Value,
@@ -43,7 +45,7 @@ pub(super) struct DiagnosisContext<'a> {
     /// The failures' indexes, ordered by parent and then by path.
     order: Vec<usize>,
     /// The last answer of [`Keys::around`].
-    pub last_keys: RefCell<Option<(&'a Failure, Option<Rc<Keys<'a>>>)>>,
+    pub last_keys: RefCell<Option<KeysAtFailure<'a>>>,
 }
 
 impl<'a> DiagnosisContext<'a> {

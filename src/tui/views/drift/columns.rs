@@ -27,12 +27,14 @@ enum Layout {
     Name,
 }
 
+type CellOfGroup = Box<dyn Fn(&Group) -> (StyleRole, String)>;
+
 struct Column {
     heading: String,
     layout: Layout,
     /// Columns with a higher rank give way first on a narrow screen. Those of rank 0 always stay.
     rank: usize,
-    cell: Box<dyn Fn(&Group) -> (StyleRole, String)>,
+    cell: CellOfGroup,
     width: usize,
 }
 
