@@ -58,9 +58,7 @@ pub fn extract(input: &Input, paths: &[String], format: ExtractFormat) -> Result
 
 pub fn repro(paths: &[PathBuf], options: &GateOptions, with_context: bool, format: ReproFormat) -> Result<u8> {
     Logs::read(paths, options, true)?.report(|selection| {
-        let mut first = None;
-        selection.for_each(|row| first = first.or(row.status().is_failed().then_some(row.index())));
-        let Some(row) = first.map(|index| selection.store.row(index)) else {
+        let Some(row) = selection.first_failure().map(|index| selection.store.row(index)) else {
             bail!("no row failed, so there is nothing to reproduce. Give another log, or a wider --filter");
         };
         let repro = Repro::of(row, with_context);

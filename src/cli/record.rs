@@ -51,7 +51,9 @@ fn summarize(path: &Path) -> Result<()> {
         let shared = logs::load(&[path.into()], Arc::new(SchemaOverrides::load(Vec::new(), true)?), false)?;
         let store = shared.read();
         output::warn(report::warnings(&store, false));
-        let errors = store.rows().filter(|row| row.status() == Status::Error).rev().take(SHOWN_ERRORS);
+        let mut errors = Vec::new();
+        store.read_with_status(Status::Error, |row| errors.push(row.index()));
+        let errors = errors.into_iter().rev().take(SHOWN_ERRORS).map(|index| store.row(index));
         output::warn(errors.map(|row| format!("{}: {}", row.place(), row.mask().excerpt(&row.text()))));
         let selection = Selection::new(&store, &Filter::default());
         let summary = Summary::of(&selection);

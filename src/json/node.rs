@@ -57,10 +57,16 @@ impl Tape {
 }
 
 impl Token {
+    /// In bytes, as it is written.
+    #[inline(always)]
+    fn length(&self) -> usize {
+        (self.end - self.start) as usize
+    }
+
     /// Whether this string has just these bytes between its quotes.
     #[inline(always)]
     fn is_written(&self, word: &str, text: &[u8]) -> bool {
-        (self.end - self.start) as usize == word.len() + 2
+        self.length() == word.len() + 2
             && text.get(self.start as usize + 1..).is_some_and(|rest| rest.starts_with(word.as_bytes()))
     }
 }
@@ -146,7 +152,7 @@ impl<'a> Node<'a> {
 
     #[inline]
     pub fn raw_length(self) -> usize {
-        (self.token().end - self.token().start) as usize
+        self.token().length()
     }
 
     /// A hash of [`Self::raw`], which is free for a container that the memo knew.
@@ -273,7 +279,7 @@ impl<'a> Node<'a> {
         let (mut seen, mut at) = (0_u128, within.index as usize);
         while let Some([key, value]) = tokens.get(at..at + 2) {
             let [first, last] = [key.start + 1, key.end - 2].map(|at| u32::from(text[at as usize]));
-            let bit = 1 << ((key.end - key.start).wrapping_mul(37).wrapping_add(7 * first + last) % u128::BITS);
+            let bit = 1 << ((key.length() as u32).wrapping_mul(37).wrapping_add(7 * first + last) % u128::BITS);
             if key.escaped || seen & bit != 0 {
                 return true;
             }
@@ -287,10 +293,7 @@ impl<'a> Node<'a> {
     #[inline(always)]
     pub fn descendants_where(self, wanted: impl Fn(Kind, usize) -> bool) -> impl Iterator<Item = Self> {
         let tokens = self.tape.tokens.get(self.index as usize..self.token().next as usize).unwrap_or_default();
-        let found = tokens
-            .iter()
-            .zip(self.index..)
-            .filter(move |(token, _)| wanted(token.kind, (token.end - token.start) as usize));
+        let found = tokens.iter().zip(self.index..).filter(move |(token, _)| wanted(token.kind, token.length()));
         found.map(move |(_, index)| Self { index, ..self })
     }
 

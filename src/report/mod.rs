@@ -18,6 +18,7 @@ mod table;
 pub mod tighten;
 
 use std::io::{self, Write};
+use std::ops::Range;
 use std::sync::OnceLock;
 
 pub use output::{SafeOutput, Values};
@@ -50,8 +51,27 @@ impl<'a> Selection<'a> {
     }
 
     /// Gives `visit` each row, in order.
-    pub fn for_each(&self, mut visit: impl FnMut(RowView)) {
-        self.store.read(0..self.store.len(), |row| _ = self.contains(row).then(|| visit(row)));
+    pub fn for_each(&self, visit: impl FnMut(RowView)) {
+        self.for_each_in(0..self.store.len(), visit);
+    }
+
+    /// The index of the first row that failed.
+    pub fn first_failure(&self) -> Option<usize> {
+        (0..self.store.len()).step_by(ROWS_PER_READ).find_map(|start| {
+            let mut first = None;
+            let slice = start..self.store.len().min(start + ROWS_PER_READ);
+            self.for_each_in(slice, |row| first = first.or(row.status().is_failed().then_some(row.index())));
+            first
+        })
+    }
+
+    #[inline]
+    fn for_each_in(&self, indexes: Range<usize>, mut visit: impl FnMut(RowView)) {
+        self.store.read(indexes, |row| {
+            if !row.status().is_notice() && self.matcher.matches(row) {
+                visit(row);
+            }
+        });
     }
 
     fn counts_by_status(&self) -> StatusCounts {
@@ -64,10 +84,6 @@ impl<'a> Selection<'a> {
             |rows| rows.into_iter().for_each(|(is_card, status)| *counts.of_mut(is_card, status) += 1),
         );
         counts
-    }
-
-    fn contains(&self, row: RowView) -> bool {
-        !row.status().is_notice() && self.matcher.matches(row)
     }
 
     /// How many of its rows match one of these filters. A damaged record or an error can match too.
@@ -93,7 +109,7 @@ impl<'a> Selection<'a> {
     ) -> io::Result<()> {
         let produce = |range| {
             let mut sum = T::default();
-            self.store.read(range, |row| _ = self.contains(row).then(|| add(&mut sum, row)));
+            self.for_each_in(range, |row| add(&mut sum, row));
             sum
         };
         parallel::in_order(self.store.len(), ROWS_PER_READ, produce, consume)
@@ -120,7 +136,7 @@ fn print_rows(
     out: Out,
     write: impl Fn(&mut String, RowView) + Sync,
 ) -> io::Result<()> {
-    let produce = |range: std::ops::Range<usize>| {
+    let produce = |range: Range<usize>| {
         let mut text = String::new();
         store.read(indexes[range].iter().copied(), |row| write(&mut text, row));
         text

@@ -139,3 +139,12 @@ fn private_values_become_stand_ins_that_validate_as_they_did() {
     assert_eq!(outline(&load(folder.run("repro log").out).read()), ["BREACH ship success scalar-type coerced"]);
     assert_eq!(folder.run("repro log --filter gate:pass").status, 2);
 }
+
+#[test]
+fn repro_takes_the_first_failure_however_late_it_comes() {
+    let mut records = vec![session("s")];
+    records.extend((0..5000).map(|id| call(id, good())));
+    records.extend([call(5000, json!({"first_fault": 1})), call(5001, json!({"second_fault": 1}))]);
+    let run = Folder::new().write("log", lines(&records)).run("repro log");
+    assert!(run.out.contains("first_fault") && !run.out.contains("second_fault"), "{}", run.out);
+}

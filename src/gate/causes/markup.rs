@@ -40,9 +40,8 @@ fn without_closing_tags<'a>(text: &'a str, key: &str) -> &'a str {
 }
 
 /// Splits the value of `key` into its own text and the parameters after it that are `wanted`.
-pub(super) fn split<'a>(text: &'a str, key: &'a str, wanted: impl Fn(&str) -> bool) -> Vec<(&'a str, &'a str)> {
+pub(super) fn split<'a>(text: &'a str, mut key: &'a str, wanted: impl Fn(&str) -> bool) -> Vec<(&'a str, &'a str)> {
     let mut parameters = Vec::new();
-    let mut key = key;
     let mut start = 0;
     for tag in OPENING.captures_iter(text) {
         let Some(next) = tag.iter().skip(1).flatten().next().filter(|name| wanted(name.as_str())) else { continue };

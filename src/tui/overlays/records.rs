@@ -44,8 +44,7 @@ pub(super) fn result(index: usize, store: &Shared) -> Content {
     let store = store.read();
     let row = store.row(index);
     let heading = HostAction::of(row)
-        .map(HostAction::word)
-        .map_or("The host's result".into(), |word| format!("The host's result: {word}"));
+        .map_or("The host's result".into(), |action| format!("The host's result: {}", action.word()));
     let mut sections =
         vec![(heading, row.reply().map(|reply| reply.text.into_owned()).ok_or("The log has none for this row."))];
     sections.extend(row.structured_output().map(|text| ("Its structured value".into(), Ok(text.into_owned()))));

@@ -77,13 +77,13 @@ fn own_columns(is_split: bool) -> Vec<Column> {
         }),
         column("Reason", Text, rank(3, 80), move |group| (Role::Literal, of_failure(group, group.reason().word()))),
         column("Cause", Text, rank(1, 70), |group| (Role::Warning, group.cause.map_or("", CauseKind::word).into())),
-        column("Breaches", Number, rank(2, 60), move |group| (Role::Fail, grouped_unless_zero(group.total.breaches))),
+        column("Breaches", Number, rank(2, 60), |group| (Role::Fail, grouped_unless_zero(group.total.breaches))),
     ];
     if is_split {
         columns.push(column("Change", Number, 1, change));
     } else {
         columns.extend([
-            column("Recovered", Number, 5, move |group| (Role::Pass, grouped_unless_zero(group.recovered))),
+            column("Recovered", Number, 5, |group| (Role::Pass, grouped_unless_zero(group.recovered))),
             column("First–last line", Number, 6, |group| match group.first.source == group.last.source {
                 true => (Role::Dim, format!("{}–{}", group.first.line, group.last.line)),
                 false => (Role::Dim, "several files".into()),
