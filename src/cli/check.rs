@@ -109,11 +109,11 @@ fn write_baseline(path: &Path, selection: &Selection) -> Result<u8> {
         "{} exists and is not a baseline. Name another file, or delete this one first",
         path.display()
     );
-    let tally = GroupCounts::of(&drift);
-    let text = baseline::to_text(&tally)?;
+    let counts = GroupCounts::of(&drift);
+    let text = baseline::to_text(&counts)?;
     std::fs::write(path, text)
         .map_err(|error| anyhow!("cannot write {}: {}", path.display(), io_error_text(&error)))?;
-    let (groups, tools) = (counted(tally.groups.len(), "group"), counted(tally.tools.len(), "tool"));
+    let (groups, tools) = (counted(counts.groups.len(), "group"), counted(counts.tools.len(), "tool"));
     print(Values::Masked, |out| writeln!(out, "wrote {groups} of {tools} to {}", path.display()))?;
     Ok(0)
 }

@@ -285,10 +285,12 @@ pub(super) fn match_in_conversation(
         let rows = unpaired.rev().take(COMPARED).flat_map(|response| &cx.exchanges[*response].rows).copied();
         elsewhere.extend(rows.filter(|row| cx.store.table()[*row].awaits_result() && !taken.contains(row)));
     }
-    for test in [MatchCriterion::Exact, MatchCriterion::SameId, MatchCriterion::SameArguments, MatchCriterion::SameName]
+    for criterion in
+        [MatchCriterion::Exact, MatchCriterion::SameId, MatchCriterion::SameArguments, MatchCriterion::SameName]
     {
         for replay in replays.iter_mut().rev().filter(|replay| replay.row.is_none()) {
-            replay.row = free.iter().rposition(|row| test.passes(cx, *row, replay)).map(|place| free.remove(place));
+            replay.row =
+                free.iter().rposition(|row| criterion.passes(cx, *row, replay)).map(|place| free.remove(place));
         }
     }
     for replay in replays.iter_mut().filter(|replay| replay.row.is_none()) {

@@ -78,7 +78,7 @@ pub(super) struct Gathered {
     pub failures: FoldedFailures,
 }
 
-/// The same for one slice of the rows.
+/// What one worker gathers from one slice of the rows.
 #[derive(Default)]
 struct Slice {
     notices: Notices,

@@ -3,7 +3,7 @@
 use anyhow::{Result, anyhow, bail, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::compare::{GroupCounts, ToolTally};
+use super::compare::{GroupCounts, ToolCounts};
 use super::groups::GroupName;
 use super::rates::Rate;
 
@@ -34,9 +34,9 @@ struct GroupEntry {
     breaches: usize,
 }
 
-pub fn to_text(tally: &GroupCounts) -> Result<String> {
-    let entry = |((check, server), tool): (&(String, Option<String>), &ToolTally)| {
-        let own = tally.groups.iter().filter(|(name, _)| (&name.check, &name.server) == (check, server));
+pub fn to_text(counts: &GroupCounts) -> Result<String> {
+    let entry = |((check, server), tool): (&(String, Option<String>), &ToolCounts)| {
+        let own = counts.groups.iter().filter(|(name, _)| (&name.check, &name.server) == (check, server));
         let groups = own.map(|(name, rate)| GroupEntry {
             path: name.path.clone(),
             cause: name.kind.clone(),
@@ -46,7 +46,8 @@ pub fn to_text(tally: &GroupCounts) -> Result<String> {
         let (check, server) = (check.clone(), server.clone());
         ToolEntry { check, server, rows: tool.checked, unchecked: tool.unchecked, groups: groups.collect() }
     };
-    Ok(serde_json::to_string_pretty(&File { version: VERSION, tools: tally.tools.iter().map(entry).collect() })? + "\n")
+    Ok(serde_json::to_string_pretty(&File { version: VERSION, tools: counts.tools.iter().map(entry).collect() })?
+        + "\n")
 }
 
 pub fn parse(text: &str) -> Result<GroupCounts> {
@@ -57,7 +58,7 @@ pub fn parse(text: &str) -> Result<GroupCounts> {
     if let Some(newer) = version.filter(|version| *version > VERSION) {
         bail!("this baseline has version {newer}, and this driftgate reads up to {VERSION}. Upgrade driftgate");
     }
-    let mut tally = GroupCounts::default();
+    let mut counts = GroupCounts::default();
     for tool in serde_json::from_str::<File>(text).map_err(damaged)?.tools {
         for GroupEntry { path, cause, count, breaches } in tool.groups {
             ensure!(
@@ -66,9 +67,9 @@ pub fn parse(text: &str) -> Result<GroupCounts> {
                 tool.check
             );
             let name = GroupName { check: tool.check.clone(), server: tool.server.clone(), path, kind: cause };
-            tally.groups.insert(name, Rate { count, rows: tool.rows, breaches });
+            counts.groups.insert(name, Rate { count, rows: tool.rows, breaches });
         }
-        tally.tools.insert((tool.check, tool.server), ToolTally { checked: tool.rows, unchecked: tool.unchecked });
+        counts.tools.insert((tool.check, tool.server), ToolCounts { checked: tool.rows, unchecked: tool.unchecked });
     }
-    Ok(tally)
+    Ok(counts)
 }

@@ -12,13 +12,13 @@ pub type ToolName = (String, Option<String>);
 /// All that a comparison needs of one run. It holds no value from the log.
 #[derive(Clone, Debug, Default)]
 pub struct GroupCounts {
-    pub tools: BTreeMap<ToolName, ToolTally>,
+    pub tools: BTreeMap<ToolName, ToolCounts>,
     /// A rate's `rows` are the tool's checked ones, so that losing a schema does not look like a cure.
     pub groups: BTreeMap<GroupName, Rate>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-pub struct ToolTally {
+pub struct ToolCounts {
     pub checked: usize,
     pub unchecked: usize,
 }
@@ -26,7 +26,7 @@ pub struct ToolTally {
 impl GroupCounts {
     pub fn of(drift: &Drift) -> Self {
         let tools = drift.tools.iter().map(|tool| {
-            ((tool.check.clone(), tool.server.clone()), ToolTally { checked: tool.checked, unchecked: tool.unchecked })
+            ((tool.check.clone(), tool.server.clone()), ToolCounts { checked: tool.checked, unchecked: tool.unchecked })
         });
         let mut tally = Self { tools: tools.collect(), groups: BTreeMap::new() };
         for group in &drift.groups {
@@ -99,7 +99,7 @@ impl<'a> Comparison<'a> {
 
         let was = |name: &ToolName| before.tools.get(name).copied().unwrap_or_default();
         let with_unchecked = || after.tools.iter().filter(|(_, tool)| tool.unchecked > 0);
-        let is_lost = |(name, tool): &(&ToolName, &ToolTally)| {
+        let is_lost = |(name, tool): &(&ToolName, &ToolCounts)| {
             // An answer with no card schema is often an ordinary one, beside the cards.
             let is_partly_lost = was(name).unchecked == 0 && name.0 != "card";
             was(name).checked > 0 && (tool.checked == 0 || is_partly_lost)

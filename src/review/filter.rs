@@ -47,10 +47,10 @@ impl Filter {
             let negated = text[word.start..].starts_with('-') && word.text.len() > 1;
             let body = &word.text[usize::from(negated)..];
             let keyed = body.split_once(':').filter(|_| !text[word.start + usize::from(negated)..].starts_with('"'));
-            let test = match keyed.map(|(key, value)| (key.to_lowercase(), value)) {
+            let predicate = match keyed.map(|(key, value)| (key.to_lowercase(), value)) {
                 Some((key, "")) if KEYS.contains(&&*key) => continue,
                 Some((key, value)) if let Some(key) = KEYS.iter().find(|known| **known == key) => {
-                    keyed_test(key, value, now)
+                    keyed_predicate(key, value, now)
                         .map_err(|message| error(usize::from(negated) + key.len() + 1, message))?
                 }
                 Some((key, value)) if is_key_like(&key, value) => {
@@ -70,7 +70,7 @@ impl Filter {
                         .map_err(|_| error(0, "this text is too long".into()))?,
                 ),
             };
-            terms.push((negated, test));
+            terms.push((negated, predicate));
         }
         Ok(Self { terms })
     }
@@ -81,29 +81,29 @@ impl Filter {
 
     /// Whether it picks rows by how they fared, so that a rate among them means nothing.
     pub fn selects_by_outcome(&self) -> bool {
-        let is_outcome = |test: &Predicate| {
-            matches!(test, Predicate::Path(_) | Predicate::Failure(..))
-                || matches!(test, Predicate::Word(key, _) if *key != "kind")
+        let is_outcome = |predicate: &Predicate| {
+            matches!(predicate, Predicate::Path(_) | Predicate::Failure(..))
+                || matches!(predicate, Predicate::Word(key, _) if *key != "kind")
         };
-        self.terms.iter().any(|(_, test)| is_outcome(test))
+        self.terms.iter().any(|(_, predicate)| is_outcome(predicate))
     }
 
     /// Whether it asks for damaged records or services' errors, which are no rows of a report.
     pub fn names_a_notice(&self) -> bool {
         let is_notice = |word: &&str| matches!(*word, "damaged" | "error");
-        self.terms.iter().any(|(negated, test)| {
-            !negated && matches!(test, Predicate::Word("gate", words) if words.iter().any(is_notice))
+        self.terms.iter().any(|(negated, predicate)| {
+            !negated && matches!(predicate, Predicate::Word("gate", words) if words.iter().any(is_notice))
         })
     }
 
     /// Whether it searches outputs, which a command keeps only on request.
     pub fn reads_text(&self) -> bool {
-        self.terms.iter().any(|(_, test)| matches!(test, Predicate::Text(_)))
+        self.terms.iter().any(|(_, predicate)| matches!(predicate, Predicate::Text(_)))
     }
 
     /// Settles each name against what the store holds: whole if something has that name, else as a part.
     pub fn bind(&self, store: &Store) -> Matcher {
-        let is_whole = |(_, test): &(bool, Predicate)| match test {
+        let is_whole = |(_, predicate): &(bool, Predicate)| match predicate {
             Predicate::Tool(name) => name == "card" || store.tools.iter().any(|tool| tool.name == *name),
             Predicate::Server(name) => store.tools.iter().any(|tool| tool.server() == Some(name)),
             Predicate::File(name) => store.sources.iter().any(|source| has_file_name(source, name)),
@@ -165,7 +165,7 @@ pub fn term(key: &str, value: &str) -> String {
     }
 }
 
-fn keyed_test(key: &'static str, value: &str, now: i64) -> Result<Predicate, String> {
+fn keyed_predicate(key: &'static str, value: &str, now: i64) -> Result<Predicate, String> {
     let words: Vec<&'static str> = match key {
         "tool" => return Ok(Predicate::Tool(value.into())),
         "server" => return Ok(Predicate::Server(value.into())),
@@ -238,16 +238,16 @@ impl Matcher {
                 .terms
                 .iter()
                 .zip(&self.whole)
-                .all(|((negated, test), whole)| holds(test, *whole, row) != *negated)
+                .all(|((negated, predicate), whole)| holds(predicate, *whole, row) != *negated)
     }
 }
 
-fn holds(test: &Predicate, whole: bool, row: RowView) -> bool {
+fn holds(predicate: &Predicate, whole: bool, row: RowView) -> bool {
     let is_named = |name: Option<&str>, wanted: &str| {
         name.is_some_and(|name| if whole { name == wanted } else { name.contains(wanted) })
     };
     let failures = || row.verdict().failures.iter();
-    match test {
+    match predicate {
         Predicate::Text(pattern) => has_text(pattern, row),
         Predicate::Word(key, words) => words.iter().any(|word| has_word(key, word, row)),
         Predicate::Tool(name) => is_named(Some(row.name()), name),

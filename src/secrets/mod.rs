@@ -97,9 +97,9 @@ impl Mask {
     }
 
     /// A log's own text, with these credentials and any of its own masked. JSON stays JSON.
-    pub fn log_text<'a>(&self, text: &'a str, reach: MaskScope) -> Cow<'a, str> {
-        let is_plain = || self.is_empty() && reach == MaskScope::Data && !may_hold_credential(text);
-        if is_on() && !is_plain() { Scanner::knowing(self).masked(text, reach) } else { text.into() }
+    pub fn log_text<'a>(&self, text: &'a str, scope: MaskScope) -> Cow<'a, str> {
+        let is_plain = || self.is_empty() && scope == MaskScope::Data && !may_hold_credential(text);
+        if is_on() && !is_plain() { Scanner::knowing(self).masked(text, scope) } else { text.into() }
     }
 
     /// Masks these credentials in a message that driftgate wrote.

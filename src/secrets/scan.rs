@@ -49,7 +49,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// The text is borrowed if it holds no credential.
-    pub fn masked<'t>(&mut self, text: &'t str, reach: MaskScope) -> Cow<'t, str> {
+    pub fn masked<'t>(&mut self, text: &'t str, scope: MaskScope) -> Cow<'t, str> {
         if self.nesting > MAX_NESTING {
             self.found.push(text.into());
             return MASK.into();
@@ -68,7 +68,7 @@ impl<'a> Scanner<'a> {
                 Ok(length) => {
                     out.push_str(&self.masked_prose(&text[done..start]));
                     let mut replacements = Vec::new();
-                    self.visit(tape.root(&text[start..]), reach, false, &mut replacements);
+                    self.visit(tape.root(&text[start..]), scope, false, &mut replacements);
                     push_replaced(&text[start..start + length], replacements, &mut out);
                     done = start + length;
                     done
@@ -90,7 +90,7 @@ impl<'a> Scanner<'a> {
         }
     }
 
-    fn visit<'t>(&mut self, node: Node<'t>, reach: MaskScope, is_secret: bool, out: &mut Replacements<'t>) {
+    fn visit<'t>(&mut self, node: Node<'t>, scope: MaskScope, is_secret: bool, out: &mut Replacements<'t>) {
         match node.kind() {
             Kind::String if node.raw().len() == 2 => {}
             Kind::String | Kind::Number if is_secret => {
@@ -99,7 +99,7 @@ impl<'a> Scanner<'a> {
             }
             Kind::String => {
                 self.nesting += 1;
-                if let Cow::Owned(masked) = self.masked(&node.str(), reach) {
+                if let Cow::Owned(masked) = self.masked(&node.str(), scope) {
                     out.push((node.raw(), masked));
                 }
                 self.nesting -= 1;
@@ -107,15 +107,15 @@ impl<'a> Scanner<'a> {
             Kind::Array => {
                 let mut follows_secret_name = false;
                 for element in node.elements() {
-                    self.visit(element, reach, is_secret || follows_secret_name, out);
+                    self.visit(element, scope, is_secret || follows_secret_name, out);
                     follows_secret_name = element.string().is_some_and(|name| names_next_element(&name));
                 }
             }
-            _ => self.visit_members(node, reach, is_secret, out),
+            _ => self.visit_members(node, scope, is_secret, out),
         }
     }
 
-    fn visit_members<'t>(&mut self, object: Node<'t>, reach: MaskScope, is_secret: bool, out: &mut Replacements<'t>) {
+    fn visit_members<'t>(&mut self, object: Node<'t>, scope: MaskScope, is_secret: bool, out: &mut Replacements<'t>) {
         // A form's field or a variable has its name beside its value.
         let has_secret_value = || {
             let labels = object.fields(["name", "key", "field", "label", "element", "selector"]);
@@ -132,8 +132,8 @@ impl<'a> Scanner<'a> {
             }
             let is_named = names::is_secret(&name)
                 || (matches!(&*name, "value" | "text") && has_secret_value())
-                || (reach == MaskScope::Record && names::is_transport(&name));
-            let inner = if name == "arguments" { MaskScope::Data } else { reach };
+                || (scope == MaskScope::Record && names::is_transport(&name));
+            let inner = if name == "arguments" { MaskScope::Data } else { scope };
             self.visit(value, inner, is_secret || (is_named && !is_schema(value)), out);
         }
     }

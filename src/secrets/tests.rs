@@ -6,8 +6,8 @@ use crate::json::Document;
 
 const SECRET: &str = "Zq7hunter2Zq7hunter2";
 
-fn masked(text: &str, reach: MaskScope) -> String {
-    Mask::default().log_text(text, reach).into_owned()
+fn masked(text: &str, scope: MaskScope) -> String {
+    Mask::default().log_text(text, scope).into_owned()
 }
 
 #[test]

@@ -163,7 +163,7 @@ impl Store {
     }
 
     pub fn count(&self, status: Status) -> usize {
-        self.rows.counts().of_both(status)
+        self.rows.counts().total(status)
     }
 
     /// How many rows are calls or answers.

@@ -1,6 +1,6 @@
 //! Keeps rows in pages: the newest in memory, the rest packed in a temporary file.
 //!
-//! A page that a late record needs comes back into memory for good, so no page is written twice.
+//! A page that a late record needs comes back into memory and stays there, so no page is written twice.
 
 use std::sync::OnceLock;
 
@@ -91,7 +91,7 @@ impl RowPages {
         self.pages.push(Page { rows: rows.into(), packed: None });
     }
 
-    /// A packed page is unpacked into `cache`, or with none for good.
+    /// A packed page is unpacked into `cache`. Without a cache, the page stays in memory from then on.
     #[inline(always)]
     pub fn get<'a>(&'a self, id: RowId, cache: Option<&'a ReadCache>) -> &'a Row {
         let (number, place) = self.locate(id);

@@ -54,7 +54,8 @@ impl StatusCounts {
         self.0[usize::from(is_card)][status as usize]
     }
 
-    pub fn of_both(&self, status: Status) -> usize {
+    /// How many calls and cards together have this status.
+    pub fn total(&self, status: Status) -> usize {
         self.of(false, status) + self.of(true, status)
     }
 
@@ -67,9 +68,9 @@ impl StatusCounts {
         self.0[1].iter().sum()
     }
 
-    /// How many are no notices.
+    /// How many rows are calls or answers.
     pub fn reported(&self) -> usize {
-        let notices = [Status::Withdrawn, Status::Damaged, Status::Error].map(|status| self.of_both(status));
+        let notices = [Status::Withdrawn, Status::Damaged, Status::Error].map(|status| self.total(status));
         self.0.as_flattened().iter().sum::<usize>() - notices.iter().sum::<usize>()
     }
 }

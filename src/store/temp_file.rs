@@ -27,7 +27,7 @@ impl TempFile {
         self.write_error.as_deref()
     }
 
-    /// After one failure it gives `None` for good.
+    /// Once a write has failed, it always gives `None`.
     pub fn append(&mut self, bytes: &[u8]) -> Option<Extent> {
         if self.write_error.is_none()
             && let Err(error) = self.write(bytes)
@@ -53,7 +53,7 @@ impl TempFile {
         file.write_all(bytes)
     }
 
-    /// The error is a whole message.
+    /// The error is a message that is ready to show.
     pub fn read(&self, Extent { offset, length }: Extent) -> Result<Vec<u8>, String> {
         let (mut bytes, file) = (vec![0; length], self.file.as_ref().ok_or(io::ErrorKind::NotFound.into()));
         file.and_then(|file| file.read_exact_at(offset, &mut bytes)).map_err(|error| {

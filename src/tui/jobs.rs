@@ -92,7 +92,7 @@ pub struct Report {
     pub ticket: u64,
     /// `None` when it has ended.
     pub progress: Option<f64>,
-    pub product: Option<JobResult>,
+    pub result: Option<JobResult>,
 }
 
 /// What a job reads from, and where it reports to.
@@ -119,8 +119,8 @@ impl Job {
 
 impl Runner<'_> {
     pub fn run(&self, job: Job) {
-        if let Some(product) = self.produce(job) {
-            (self.send)(Report { slot: self.slot, ticket: self.ticket, progress: None, product: Some(product) });
+        if let Some(result) = self.produce(job) {
+            (self.send)(Report { slot: self.slot, ticket: self.ticket, progress: None, result: Some(result) });
         }
     }
 
@@ -203,7 +203,7 @@ impl Runner<'_> {
                     slot: self.slot,
                     ticket: self.ticket,
                     progress: Some(done as f64 / total as f64),
-                    product: interim(state, done),
+                    result: interim(state, done),
                 });
                 report_at = Instant::now() + BETWEEN_REPORTS;
             }

@@ -89,12 +89,12 @@ impl Builder<'_> {
                 self.deferred_without_search(place);
             }
             let Some(schema) = tool.schemas.input.map(|id| self.declared.registry.get(id)) else { continue };
-            let offer =
+            let declared =
                 DeclaredSchema { schema: &schema, is_card: false, name: Some(&tool.name), tools_before, is_name_taken };
             if let Some(own) = tool.provider.filter(|own| sent_schemas.was_sent(set) || *own == Provider::Mcp) {
-                self.apply(place, own, offer, sent_schemas.was_accepted_by_provider(set));
+                self.apply(place, own, declared, sent_schemas.was_accepted_by_provider(set));
             }
-            self.apply_chosen(place, offer, tool.provider);
+            self.apply_chosen(place, declared, tool.provider);
         }
     }
 
@@ -134,7 +134,7 @@ impl Builder<'_> {
         let (schema, sent_schemas) = (self.declared.registry.get(card.schema), &self.declared.sent_schemas);
         let place = self.add_card(&schema, origin, &tools);
         if let Some(own) = sent_schemas.provider_of_card(card.schema) {
-            self.apply(place, own, card_offer(&schema), sent_schemas.was_card_accepted(card.schema));
+            self.apply(place, own, declared_card(&schema), sent_schemas.was_card_accepted(card.schema));
         }
     }
 
@@ -142,15 +142,15 @@ impl Builder<'_> {
     fn add_card(&mut self, schema: &Arc<Schema>, origin: &Origin, tools: &[usize]) -> usize {
         let place = self.catalogue.add_schema(owner("card", "", Role::Card), schema.clone(), origin);
         self.card_only(place, tools);
-        self.apply_chosen(place, card_offer(schema), None);
+        self.apply_chosen(place, declared_card(schema), None);
         place
     }
 
     /// `own` is the provider in whose shape the definition is.
-    fn apply_chosen(&mut self, place: usize, offer: DeclaredSchema, own: Option<Provider>) {
+    fn apply_chosen(&mut self, place: usize, declared: DeclaredSchema, own: Option<Provider>) {
         for chosen in self.chosen {
             let is_other_field = (*chosen, own) == (Provider::Gemini, Some(Provider::GeminiJsonSchema));
-            self.apply(place, if is_other_field { Provider::GeminiJsonSchema } else { *chosen }, offer, false);
+            self.apply(place, if is_other_field { Provider::GeminiJsonSchema } else { *chosen }, declared, false);
         }
         if own == Some(Provider::Gemini) || self.chosen == [Provider::Gemini] {
             self.catalogue.entries[place]
@@ -159,8 +159,8 @@ impl Builder<'_> {
         }
     }
 
-    fn apply(&mut self, place: usize, provider: Provider, offer: DeclaredSchema, was_accepted: bool) {
-        for finding in providers::findings(provider, offer, was_accepted) {
+    fn apply(&mut self, place: usize, provider: Provider, declared: DeclaredSchema, was_accepted: bool) {
+        for finding in providers::findings(provider, declared, was_accepted) {
             self.catalogue.entries[place].add(finding);
         }
     }
@@ -194,6 +194,6 @@ impl Builder<'_> {
     }
 }
 
-fn card_offer(schema: &Schema) -> DeclaredSchema<'_> {
+fn declared_card(schema: &Schema) -> DeclaredSchema<'_> {
     DeclaredSchema { schema, is_card: true, name: None, tools_before: 0, is_name_taken: false }
 }

@@ -41,8 +41,8 @@ pub(super) enum RuleCondition {
 }
 
 /// The pointer of each subschema at fault, and the name, keyword or number that is.
-pub(super) fn find(test: &RuleCondition, offer: DeclaredSchema) -> Vec<(String, String)> {
-    let (graph, root) = (offer.schema.graph(), offer.schema.document());
+pub(super) fn find(test: &RuleCondition, declared: DeclaredSchema) -> Vec<(String, String)> {
+    let (graph, root) = (declared.schema.graph(), declared.schema.document());
     let subs = || graph.subs.iter().filter_map(|sub| Some((sub, root.pointer(&sub.pointer)?)));
     let at_root = |detail: Option<String>| detail.map(|detail| (String::new(), detail)).into_iter().collect();
     let in_each = |details: &dyn Fn(&Subschema, &Value) -> Vec<String>| {
@@ -57,10 +57,10 @@ pub(super) fn find(test: &RuleCondition, offer: DeclaredSchema) -> Vec<(String, 
     };
     match test {
         RuleCondition::Name(is_allowed) => {
-            at_root(offer.name.filter(|name| !is_allowed(name)).map(|name| clip(name, 80).into()))
+            at_root(declared.name.filter(|name| !is_allowed(name)).map(|name| clip(name, 80).into()))
         }
-        RuleCondition::RepeatedName => at_root(offer.name.filter(|_| offer.is_name_taken).map(String::from)),
-        RuleCondition::MoreToolsThan(limit) => at_root((offer.tools_before == *limit).then(|| limit.to_string())),
+        RuleCondition::RepeatedName => at_root(declared.name.filter(|_| declared.is_name_taken).map(String::from)),
+        RuleCondition::MoreToolsThan(limit) => at_root((declared.tools_before == *limit).then(|| limit.to_string())),
         RuleCondition::Root(is_broken) => at_root(is_broken(root).then(String::new)),
         RuleCondition::RootKeywords(keywords) => at_root(present(root, keywords).pop()),
         RuleCondition::RootKeys(is_allowed) => {

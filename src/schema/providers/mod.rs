@@ -123,10 +123,10 @@ pub fn is_about_geminis_own_form(finding: &LintFinding) -> bool {
 }
 
 /// `was_accepted` says that the service answered a request with this schema, which disproves any refusal.
-pub fn findings(provider: Provider, offer: DeclaredSchema, was_accepted: bool) -> Vec<LintFinding> {
+pub fn findings(provider: Provider, declared: DeclaredSchema, was_accepted: bool) -> Vec<LintFinding> {
     let mut findings = Vec::new();
     // A provider's rules for any tool are not known to hold for a card.
-    let applies = |owner: Provider| owner == provider || (owner == provider.base() && !offer.is_card);
+    let applies = |owner: Provider| owner == provider || (owner == provider.base() && !declared.is_card);
     for rule in table::RULES.iter().filter(|rule| !was_accepted || rule.effect == Effect::Ignores) {
         let Some(owner) = rule.providers.iter().copied().find(|owner| applies(*owner)) else { continue };
         let (code, level, verb) = match rule.effect {
@@ -134,7 +134,7 @@ pub fn findings(provider: Provider, offer: DeclaredSchema, was_accepted: bool) -
             Effect::MayRefuse => ("provider-refuses", Level::Advice, "may refuse "),
             Effect::Ignores => ("provider-ignores", Level::Advice, ""),
         };
-        findings.extend(breaks::find(&rule.test, offer).into_iter().map(|(path, detail)| {
+        findings.extend(breaks::find(&rule.test, declared).into_iter().map(|(path, detail)| {
             let message = format!("{} {verb}{}", owner.title(), rule.what.replace("{}", &detail));
             LintFinding { level, ..LintFinding::overall(code, &path, message, rule.fix) }
         }));

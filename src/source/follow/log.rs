@@ -71,6 +71,7 @@ impl<C: Consumer> LogFiles<C> {
             }
             return;
         }
+        // Most logs have one file, and spare room adds up in a folder of many logs.
         self.members.reserve_exact(1);
         self.members.push(Member { name: PartName::of(&real), real, shown: shown.into(), in_folder, seen: None });
         self.members.sort_by_cached_key(|member| member.name.age());

@@ -17,12 +17,12 @@ enum CallFailure<'a> {
     HostError(u32),
 }
 
-fn has_setback(row: &RowView) -> bool {
+fn has_failure(row: &RowView) -> bool {
     !row.is_card()
         && (row.gate() == Gate::Fail || matches!(row.outcome(), Some(Outcome::Error | Outcome::ErrorAsSuccess)))
 }
 
-fn setback(row: RowView<'_>) -> CallFailure<'_> {
+fn failure_of(row: RowView<'_>) -> CallFailure<'_> {
     if let Some(result) = row.row.result.filter(|_| row.gate() != Gate::Fail) {
         return CallFailure::HostError(result.fingerprint);
     }
@@ -33,10 +33,10 @@ fn setback(row: RowView<'_>) -> CallFailure<'_> {
 
 pub(super) fn retry_loop(row: RowView) -> Option<String> {
     const COUNTED: usize = 100;
-    let streak = Some(row).filter(has_setback)?.same_tool(true).take(COUNTED - 1).take_while(has_setback);
+    let streak = Some(row).filter(has_failure)?.same_tool(true).take(COUNTED - 1).take_while(has_failure);
     streak.clone().nth(1)?;
-    let own = setback(row);
-    let same: Vec<_> = [row].into_iter().chain(streak.take_while(|other| setback(*other) == own)).collect();
+    let own = failure_of(row);
+    let same: Vec<_> = [row].into_iter().chain(streak.take_while(|other| failure_of(*other) == own)).collect();
     let attempts = same.chunk_by(is_parallel).count();
     let count = if same.len() == COUNTED { format!("at least {attempts}") } else { attempts.to_string() };
     let what = if matches!(own, CallFailure::HostError(_)) { "error from the host" } else { "failures" };
@@ -54,7 +54,7 @@ pub(super) fn repeat_loop(row: RowView) -> Option<String> {
             && a.text() == b.text()
     };
     // Rows that belong to no conversation may be different people's.
-    if row.row.result.is_none() || has_setback(&row) || row.conversation().kind == ConversationKind::Unassigned {
+    if row.row.result.is_none() || has_failure(&row) || row.conversation().kind == ConversationKind::Unassigned {
         return None;
     }
     row.beside(true).take(LONGEST_CYCLE).find(|other| is_repeat(other, &row))?;

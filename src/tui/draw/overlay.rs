@@ -37,9 +37,9 @@ pub fn draw(canvas: &mut Canvas, body: Rect, app: &mut App) {
     match &overlay.pane.body {
         Body::Diff(diff) => draw_diff(canvas, inside, diff, &overlay.extras.sides, &mut overlay.pane.cursor, needle),
         _ => {
-            let look =
+            let options =
                 PaneOptions { has_focus: !matches!(overlay.kind, Kind::Help), needle, expands_long_values: true };
-            draw_lines(canvas, inside, &mut overlay.pane, look, |item| Target::Overlay(Some(item)));
+            draw_lines(canvas, inside, &mut overlay.pane, options, |item| Target::Overlay(Some(item)));
         }
     }
     canvas.draw_thumbs();

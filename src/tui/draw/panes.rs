@@ -73,14 +73,15 @@ pub fn draw(canvas: &mut Canvas, inside: Rect, focus: Focus, app: &mut App) {
     let has_focus = app.panes.focus == focus;
     let needle = if has_focus && app.overlay.is_none() { &app.panes.search } else { "" };
     let expands_long_values = app.panes.is_zoomed || focus == Focus::Notes;
-    let (Some(detail), look) = (&mut app.panes.detail, PaneOptions { has_focus, needle, expands_long_values }) else {
+    let (Some(detail), options) = (&mut app.panes.detail, PaneOptions { has_focus, needle, expands_long_values })
+    else {
         return;
     };
     if focus == Focus::Notes && !has_focus {
         let (pane, places) = detail.brief_notes();
-        draw_lines(canvas, inside, pane, look, |item| Target::Pane(focus, Some(places[item])));
+        draw_lines(canvas, inside, pane, options, |item| Target::Pane(focus, Some(places[item])));
     } else if let Some(pane) = detail.pane(focus) {
-        draw_lines(canvas, inside, pane, look, |item| Target::Pane(focus, Some(item)));
+        draw_lines(canvas, inside, pane, options, |item| Target::Pane(focus, Some(item)));
     }
 }
 
@@ -96,7 +97,7 @@ pub fn draw_lines(
     canvas: &mut Canvas,
     area: Rect,
     pane: &mut Pane,
-    look: PaneOptions,
+    options: PaneOptions,
     target: impl Fn(usize) -> Target,
 ) {
     let mut cursor = pane.cursor;
@@ -106,8 +107,8 @@ pub fn draw_lines(
     let item = |index: usize| {
         let (styled, fails) = pane.line(index);
         let is_chosen = index == pane.cursor.at;
-        let is_linked = is_chosen && pane.is_linked && !look.has_focus;
-        let most = if is_chosen || look.expands_long_values || !is_tree { area.height.into() } else { ROWS_AT_REST };
+        let is_linked = is_chosen && pane.is_linked && !options.has_focus;
+        let most = if is_chosen || options.expands_long_values || !is_tree { area.height.into() } else { ROWS_AT_REST };
         let styled = if fails && !styled.parts.iter().any(|(role, _)| *role == StyleRole::Ghost) {
             styled.recoloured(StyleRole::Fail)
         } else {
@@ -117,7 +118,7 @@ pub fn draw_lines(
             &styled,
             usize::from(area.width).saturating_sub(gutter + usize::from(!is_tree)).max(1),
             most,
-            look.needle,
+            options.needle,
             theme,
         );
         for (place, row) in rows.iter_mut().enumerate() {
@@ -127,7 +128,7 @@ pub fn draw_lines(
             );
         }
         let link = is_linked.then_some(if fails { StyleRole::Fault } else { StyleRole::Link });
-        Item { rows, highlight: link.or(selection(is_chosen && look.has_focus, true)) }
+        Item { rows, highlight: link.or(selection(is_chosen && options.has_focus, true)) }
     };
     canvas.scrolling(area, &mut cursor, pane.length(), target, item);
     pane.cursor = cursor;

@@ -16,13 +16,13 @@ use crate::tui::theme::StyleRole;
 /// A heading, and its text or why there is none.
 type Section = (String, Result<String, &'static str>);
 
-fn content(sections: Vec<Section>, row: &[String], reach: MaskScope) -> Content {
+fn content(sections: Vec<Section>, row: &[String], scope: MaskScope) -> Content {
     // A credential that has its name in one of these may stand without it in another.
     let mask = Mask::of(sections.iter().flat_map(|(_, text)| text).chain(row).map(String::as_str));
     let (mut lines, mut copied) = (Vec::new(), String::new());
     for (heading, text) in sections {
         lines.push(Styled::of(StyleRole::Accent, heading));
-        match text.as_deref().map(|text| mask.log_text(text, reach)) {
+        match text.as_deref().map(|text| mask.log_text(text, scope)) {
             Ok(text) => {
                 lines.extend(document_lines(&text));
                 copied.extend([&text, "\n"]);

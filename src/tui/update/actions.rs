@@ -64,7 +64,7 @@ impl App {
             Action::Copy | Action::Save => self.open_copy_menu(store, action == Action::Save),
             Action::Edit => self.edit(store),
             Action::Flipped if store.flips().flipped() == 0 => {
-                self.say(StyleRole::Dim, "No verdict has changed since a schema was saved. e edits one")
+                self.say(StyleRole::Dim, "No verdict was changed by saving a schema. Press e to edit one")
             }
             Action::Flipped => self.show_calls("flipped:yes"),
             Action::Pause => self.feed.is_paused = !self.feed.is_paused && self.feed.is_open,

@@ -110,7 +110,7 @@ impl App {
             return;
         }
         let (views, cx) = self.views(store);
-        match report.product {
+        match report.result {
             Some(JobResult::Matches(range, rows)) => {
                 views.calls.set_matches(range, rows, report.progress.is_none(), cx)
             }
